@@ -1,0 +1,1 @@
+"""Next Offer: whom to call, about what, and why."""

@@ -1,0 +1,1 @@
+"""From the files a manager has to the `Dataset` that models learn from."""

@@ -1,0 +1,1 @@
+"""Simple models: the yardsticks, and the cheap members of `auto`."""

@@ -1,0 +1,68 @@
+"""Vectors for the other business's items, from gensim's word2vec over their descriptions."""
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+
+from recsys.data.dataset import Dataset, spans
+from recsys.data.item_text import item_words
+from recsys.models.arrays import Array
+from recsys.models.dcdir.settings import DcdirSettings
+from recsys.models.dcdir.source_items import ItemIndex
+
+_SIZE = 128
+_MOST_WORDS_AN_ITEM = 40
+_MOST_WORDS = 3_000_000  # of all sentences; more would cost time and change little
+_WORDS_TO_SETTLE = 2_000_000  # a small corpus is read again until word2vec has seen about this many
+
+
+class ItemVectors(BaseModel):
+    index: ItemIndex
+    vectors: Array
+    textless: Array  # which items have no description
+
+
+def _unit(vectors: np.ndarray) -> np.ndarray:
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
+
+
+def fit_item_vectors(data: Dataset, settings: DcdirSettings, seed: int) -> ItemVectors:
+    from gensim.models import Word2Vec
+
+    index, rows = ItemIndex.of(data)
+    words = item_words(data.source_items, rows).groupby(level=0).head(_MOST_WORDS_AN_ITEM)
+    tokens, bounds = words.to_numpy(object), np.append(np.searchsorted(words.index, rows), len(words))
+    sentences = [list(part) for part in np.split(tokens, bounds[1:-1])]
+    if settings.customer_sentences:
+        sentences += _histories_as_sentences(data, index, tokens, bounds, seed)
+    epochs = int(np.clip(_WORDS_TO_SETTLE // sum(map(len, sentences)), 2, 10))
+    size = _SIZE if settings.mean_pooling else settings.size
+    skip_gram = not settings.customer_sentences  # it suits short sentences, and is too slow for long ones
+    model = Word2Vec(sentences, vector_size=size, window=20, sg=skip_gram, epochs=epochs, min_count=1, workers=1, seed=seed)
+    codes, distinct = pd.factorize(tokens)
+    vectors = model.wv[list(distinct)]
+    if settings.mean_pooling:
+        vectors = _spread(np.add.reduceat(_unit(vectors - vectors.mean(axis=0))[codes], bounds[:-1]))
+    else:
+        vectors = np.maximum.reduceat(vectors[codes], bounds[:-1])
+    textless = (data.source_items.description.take(rows) == "").to_numpy()
+    return ItemVectors(index=index, vectors=vectors.astype(np.float16), textless=textless)
+
+
+def _histories_as_sentences(data: Dataset, index: ItemIndex, tokens: np.ndarray, bounds: np.ndarray, seed: int) -> list[list[str]]:
+    """One sentence a customer: the words of all they bought, so that words with the same buyers come close."""
+    rng = np.random.default_rng(seed)
+    events = index.events(data).drop_duplicates()
+    share = _MOST_WORDS / np.diff(bounds)[events["item"]].sum()
+    events = events[(rng.random(len(data)) < share)[events.customer]]
+    events = events.take(np.argsort(events.customer + rng.random(len(events))))
+    at, of_event = spans(bounds[events["item"]], bounds[events["item"] + 1])
+    ends = np.flatnonzero(np.diff(events.customer.to_numpy()[of_event])) + 1
+    return [list(part) for part in np.split(tokens[at], ends)]
+
+
+def _spread(vectors: np.ndarray) -> np.ndarray:
+    """Half-way whitened, because word2vec puts most variance in a few directions and the rest would go unheard."""
+    centred = _unit(vectors) - _unit(vectors).mean(axis=0)
+    variances, axes = np.linalg.eigh(np.cov(centred.T, bias=True))
+    return _unit(centred @ axes / variances.clip(min=1e-4 * variances.max() + 1e-12) ** 0.25)

@@ -1,0 +1,112 @@
+"""The cross-domain network: a target encoder, a GRU over the other business's items, and the mapping between."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from recsys.data.dataset import spans
+from recsys.models.dcdir.item_vectors import ItemVectors
+from recsys.models.dcdir.settings import DcdirSettings
+from recsys.models.dcdir.target_encoders import TargetEncoder, last_states
+from recsys.models.histories import padded
+from recsys.models.torch_loop import floats, integers, perceptron, small_random
+
+MOST_HISTORY = 50
+WINDOW = 20  # the latest items that a GRU reads
+_NEGATIVES = 128
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    """Several customers' items in order, one customer after the other."""
+
+    items: np.ndarray
+    bounds: np.ndarray
+
+    @classmethod
+    def of(cls, events: pd.DataFrame, count: int) -> "Sequences":
+        return cls(events["item"].to_numpy(), np.searchsorted(events.customer, np.arange(count + 1)))
+
+    def __len__(self) -> int:
+        return len(self.bounds) - 1
+
+    @property
+    def owners(self) -> np.ndarray:
+        return np.repeat(np.arange(len(self)), np.diff(self.bounds))
+
+    def take(self, rows: np.ndarray) -> "Sequences":
+        at, owners = spans(self.bounds[rows], self.bounds[rows + 1])
+        return Sequences(self.items[at], np.searchsorted(owners, np.arange(len(rows) + 1)))
+
+    def without(self, items: np.ndarray) -> "Sequences":
+        """Each sequence less every purchase of its one item in `items`."""
+        kept = self.items != items[self.owners]
+        return Sequences(self.items[kept], np.searchsorted(self.owners[kept], np.arange(len(self) + 1)))
+
+    def window(self) -> np.ndarray:
+        return padded(self.items, self.owners, len(self), WINDOW)
+
+
+def next_item_loss(states: Tensor, window: np.ndarray, negatives: Tensor, positives: Tensor) -> Tensor:
+    """A softmax of the true next item against sampled ones. `positives` are the window's own vectors."""
+    follows = torch.as_tensor(window[:, 1:] >= 0)
+    states, positives = states[:, :-1][follows], positives[:, 1:][follows]
+    logits = torch.cat([(states * positives).sum(1, keepdim=True), states @ negatives.T], dim=1)
+    return -logits.log_softmax(1)[:, 0].sum() / max(len(logits), 1)
+
+
+class CrossNetwork(nn.Module):
+    vectors: Tensor
+    learned_rows: Tensor
+
+    def __init__(self, target: TargetEncoder, items: ItemVectors, n_products: int, settings: DcdirSettings) -> None:
+        super().__init__()
+        size, width = settings.size, items.vectors.shape[1]
+        self.target, self.settings = target, settings
+        self.register_buffer("vectors", floats(items.vectors), persistent=False)
+        self.register_buffer("learned_rows", integers(items.textless * items.textless.cumsum()), persistent=False)
+        self.learned = nn.Embedding(int(items.textless.sum()) + 1, size, padding_idx=0)
+        nn.init.zeros_(self.learned.weight)
+        self.narrow = nn.Linear(width, size)
+        self.source = nn.GRU(size, size, batch_first=True)
+        self.mapping = perceptron(size, 2 * size, 1, size, settings.dropout)
+        self.direct = small_random(width, size, scale=0.01)
+        self.bias, self.cold_bias = nn.Parameter(torch.zeros(n_products)), nn.Parameter(torch.zeros(n_products))
+
+    def item_inputs(self, items: np.ndarray) -> Tensor:
+        at = integers(items.clip(min=0))
+        return self.narrow(functional.embedding(at, self.vectors)) + self.learned(self.learned_rows[at])
+
+    def _pooled(self, sequences: Sequences) -> Tensor:
+        """The unit-length sum of a customer's item vectors, with repeats counting less."""
+        keys, repeats = np.unique(sequences.owners * len(self.vectors) + sequences.items, return_counts=True)
+        owners, items = np.divmod(keys, len(self.vectors))
+        starts, weights = integers(np.searchsorted(owners, np.arange(len(sequences)))), floats(1 + np.log(repeats))
+        return functional.normalize(functional.embedding_bag(integers(items), self.vectors, starts, mode="sum", per_sample_weights=weights))
+
+    def mapped(self, sequences: Sequences, rng: np.random.Generator | None = None) -> tuple[Tensor, Tensor]:
+        """Each customer's source vector mapped into the target space; and, given `rng`, the source loss."""
+        window = sequences.window()
+        inputs = self.item_inputs(window)
+        states = self.source(inputs)[0]
+        mapped = self.mapping(last_states(states, window))
+        if self.settings.mean_pooling:
+            # With few customers in both businesses the GRU's route overfits first, so it starts with a small say.
+            mapped = 0.1 * mapped + functional.dropout(self._pooled(sequences), self.settings.dropout, self.training) @ self.direct
+        if rng is None:
+            return mapped, torch.zeros(())
+        return mapped, next_item_loss(states, window, self.item_inputs(rng.integers(len(self.vectors), size=_NEGATIVES)), inputs)
+
+    def cold_logits(self, mapped: Tensor) -> Tensor:
+        return mapped @ self.target.products().T + (self.cold_bias if self.settings.ranking_loss else self.bias)
+
+    def warm_logits(self, histories: np.ndarray, candidates: np.ndarray) -> tuple[Tensor, Tensor]:
+        """Scores of each history's candidates, and the target vectors behind them."""
+        customers, at = self.target(histories, candidates), integers(candidates)
+        dropped = functional.dropout(customers, self.settings.dropout, self.training)
+        bias = self.bias.index_select(0, at.flatten()).view(at.shape)
+        return (dropped * functional.embedding(at, self.target.products())).sum(2) + bias, customers

@@ -1,0 +1,1 @@
+"""K-means object clustering and DeepFM."""

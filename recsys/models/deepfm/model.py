@@ -1,0 +1,120 @@
+"""`deepfm` learns from purchases, from clicks, or from both with validation setting the mix."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from pydantic import BaseModel
+from scipy import special
+
+from recsys.data.dataset import Dataset
+from recsys.data.splits import holdout
+from recsys.models.base import Reason, Recommender, Route, route_by
+from recsys.models.deepfm.basket_model import BasketModel
+from recsys.models.deepfm.click_fields import LogSplit, missing_log
+from recsys.models.deepfm.click_model import ClickModel
+from recsys.models.deepfm.settings import DeepFMSettings
+from recsys.models.quality import validation_score
+from recsys.models.ranking import offerable
+from recsys.progress import Progress, step
+
+_CLICK_WEIGHTS = (0.0, 0.15, 0.3, 0.5, 0.75, 1.0)
+_MIX_CUSTOMERS = 20_000
+
+
+class DeepFMState(BaseModel):
+    basket: BasketModel | None
+    clicks: ClickModel | None
+    click_weight: float
+
+
+class DeepFM(Recommender[DeepFMSettings, DeepFMState]):
+    name = "deepfm"
+    title = "DeepFM"
+    summary = "A neural network that learns which mixes of profile, holdings and clicks lead to which product."
+    settings_type = DeepFMSettings
+    state_type = DeepFMState
+
+    @classmethod
+    def missing(cls, data: Dataset) -> str | None:
+        return None if len(data.purchases) else missing_log(data) and f"purchases, or {missing_log(data)}"
+
+    def _fit(self, data: Dataset, seed: int, progress: Progress) -> DeepFMState:
+        if data.purchases.empty or missing_log(data):
+            return self._fit_parts(data, seed, progress)
+        split = holdout(data.sample(_MIX_CUSTOMERS, seed), seed)
+        weight = 0.0
+        if len(split.rows):
+            trial = self._fit_parts(split.train, seed, step(progress, 0, 2, "weighing clicks against purchases"))
+            if trial.basket and trial.clicks:
+                basket, clicks = trial.basket.scorer.logits(split.test), trial.clicks.logits(split.test)
+                weight = max(_CLICK_WEIGHTS, key=lambda w: validation_score(_mixed(basket, clicks, w), split))
+        return self._fit_parts(data, seed, step(progress, 1, 2)).model_copy(update={"click_weight": weight})
+
+    def _fit_parts(self, data: Dataset, seed: int, progress: Progress) -> DeepFMState:
+        basket = clicks = None
+        parts = bool(len(data.purchases)) + (not missing_log(data))
+        if len(data.purchases):
+            basket = BasketModel.fit(data, self.settings, seed, step(progress, 0, parts))
+        if not missing_log(data):
+            data = _with_refusals_as_impressions(data)
+            clicks = ClickModel.fit(data, LogSplit.of(data, keep_test=False), self.settings, seed, step(progress, parts - 1, parts))
+        return DeepFMState(basket=basket, clicks=clicks, click_weight=float(basket is None))
+
+    def notes(self) -> list[str]:
+        if not (self.state.basket and self.state.clicks):
+            return []
+        return [f"On hidden purchases, the best mix gave clicks {self.state.click_weight:.0%} of the weight."]
+
+    def _by_clicks_alone(self, data: Dataset) -> bool:
+        return self.state.clicks is not None and (bool(data.context) or self.state.click_weight == 1)
+
+    def _routes(self, data: Dataset) -> np.ndarray:
+        active = data.has_history
+        if self.state.click_weight or self._by_clicks_alone(data):
+            active = active | (np.bincount(data.impressions.customer, minlength=len(data)) > 0)
+        described = data.has_profile | self._by_clicks_alone(data)
+        return route_by(data, (active, Route.OWN_HISTORY), (described, Route.PROFILE))
+
+    def _score(self, data: Dataset) -> np.ndarray:
+        """The predicted click rate where clicks alone decide; else each product's share of the next purchase."""
+        basket, clicks = self.state.basket, self.state.clicks
+        if clicks and self._by_clicks_alone(data):
+            return special.expit(clicks.logits(data))
+        assert basket is not None
+        logits = basket.scorer.logits(data)
+        if clicks and self.state.click_weight:
+            logits = _mixed(logits, clicks.logits(data), self.state.click_weight)
+        best = offerable(logits, data).max(axis=1, keepdims=True)
+        chances = np.exp(logits - np.where(np.isfinite(best), best, 0))
+        return chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-30)
+
+    def _reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
+        basket, clicks = self.state.basket, self.state.clicks
+        if clicks and (self._by_clicks_alone(data) or self.state.click_weight > 0.5):
+            return clicks.reasons(data, rows, products)
+        assert basket is not None
+        return basket.reasons(data, rows, products, self._best_seller_reasons(products))
+
+    def _details(self, customer: Dataset, product: int) -> list[Reason]:
+        weight = 1.0 if self._by_clicks_alone(customer) else self.state.click_weight
+        reasons = [
+            replace(reason, weight=(reason.weight or 0) * share)
+            for part, share in ((self.state.basket, 1 - weight), (self.state.clicks, weight))
+            if part and share
+            for reason in part.details(customer, product)
+        ]
+        return sorted(reasons, key=lambda reason: -abs(reason.weight or 0))
+
+
+def _mixed(basket: np.ndarray, clicks: np.ndarray, click_weight: float) -> np.ndarray:
+    return (1 - click_weight) * basket + click_weight * clicks
+
+
+def _with_refusals_as_impressions(data: Dataset) -> Dataset:
+    """A declined offer was shown and not taken. Having no date puts it in the training part of the log."""
+    if data.declined.empty:
+        return data
+    refusals = data.declined.assign(clicks=0.0, impressions=1.0, position=-1, date=data.declined.date.where(data.declined.customer < 0))
+    log = pd.concat([data.impressions, refusals]).sort_values("customer", kind="stable", ignore_index=True)
+    return replace(data, impressions=log)

@@ -1,0 +1,1 @@
+"""EM segments, collaborative filtering and Apriori rules."""
