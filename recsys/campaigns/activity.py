@@ -35,7 +35,9 @@ def _features(data: Dataset, today: pd.Timestamp, products: np.ndarray, fields: 
     last, first = least(customers, ages), -least(customers, -ages)
     earlier = ages > last[customers]
     place = pd.Index(products).get_indexer(sales["product"])
-    by_product = least((customers * len(products) + place)[place >= 0], np.nan_to_num(ages[place >= 0], nan=1e4), count * len(products))
+    by_product = least(
+        (customers * len(products) + place)[place >= 0], np.nan_to_num(ages[place >= 0], nan=1e4), count * len(products)
+    )
     clicked = data.impressions[data.impressions.clicks > 0]
     columns = [
         *(last, first, least(customers[earlier], ages[earlier]) - last, last % _YEAR, first % _YEAR),
@@ -74,4 +76,6 @@ def activity(data: Dataset, today: pd.Timestamp, period: int, seed: int) -> np.n
         max_iter=300, learning_rate=0.06, max_depth=4, min_samples_leaf=200, early_stopping=True, random_state=seed
     )
     trees.fit(table[~checked], bought[~checked], X_val=table[checked], y_val=bought[checked])
-    return np.concatenate([trees.predict_proba(_features(chunk, today, products, fields))[:, 1] for _, chunk in data.chunks()])
+    return np.concatenate(
+        [trees.predict_proba(_features(chunk, today, products, fields))[:, 1] for _, chunk in data.chunks()]
+    )

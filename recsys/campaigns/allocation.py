@@ -36,7 +36,10 @@ def shortlist(offers: pd.DataFrame, limits: Limits) -> pd.DataFrame:
     """Drop each offer that enough better ones, under the same limits, make needless."""
     owner, product = offers.owner.to_numpy(), offers["product"].to_numpy()
     room = np.minimum(limits.owners[owner], limits.capacity)
-    peers = [np.where(np.isinf(limits.owners[owner]), -1, owner), np.where(np.isinf(limits.products[product]), -1, product)]
+    peers = [
+        np.where(np.isinf(limits.owners[owner]), -1, owner),
+        np.where(np.isinf(limits.products[product]), -1, product),
+    ]
     return offers[offers.value.groupby(peers).rank(method="first", ascending=False) <= room]
 
 
@@ -55,7 +58,9 @@ def allocate(offers: pd.DataFrame, limits: Limits) -> pd.DataFrame:
         (np.zeros(len(offers), int), np.array([limits.capacity])),
     ]
     constraints = [
-        optimize.LinearConstraint(sparse.csr_array((np.ones(len(offers)), (rows, each)), (len(most), len(offers))), ub=most)
+        optimize.LinearConstraint(
+            sparse.csr_array((np.ones(len(offers)), (rows, each)), (len(most), len(offers))), ub=most
+        )
         for rows, most in groups
     ]
     # The limits form a flow network, so the corners of the linear programme are already whole numbers.

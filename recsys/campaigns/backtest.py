@@ -31,8 +31,16 @@ class Backtest(BaseModel):
         any_offer = (worth > 0) / (worth > 0).sum(axis=1, keepdims=True)
         lists = {
             OURS: (worth.max(axis=1), bought[each, ours], bought[each, ours] * values[ours]),
-            RECENT: (self.last_purchase[rows], bought[each, best_seller], bought[each, best_seller] * values[best_seller]),
-            BEST_SELLERS: (np.zeros(len(rows)), bought[each, best_seller], bought[each, best_seller] * values[best_seller]),
+            RECENT: (
+                self.last_purchase[rows],
+                bought[each, best_seller],
+                bought[each, best_seller] * values[best_seller],
+            ),
+            BEST_SELLERS: (
+                np.zeros(len(rows)),
+                bought[each, best_seller],
+                bought[each, best_seller] * values[best_seller],
+            ),
             RANDOM: (np.zeros(len(rows)), (bought * any_offer).sum(axis=1), (bought * any_offer) @ values),
         }
         if np.isnan(self.last_purchase).all():
@@ -51,7 +59,9 @@ class Backtest(BaseModel):
 
     def deciles(self) -> pd.DataFrame:
         """Predicted and actual purchases, from the tenth of customers rated highest to the lowest."""
-        counts = pd.DataFrame({"customers": 1, "predicted": self.chances.sum(axis=1), "actual": self.bought.sum(axis=1)})
+        counts = pd.DataFrame(
+            {"customers": 1, "predicted": self.chances.sum(axis=1), "actual": self.bought.sum(axis=1)}
+        )
         if np.ptp(self.activity) == 0:  # every customer has one hidden product, so judge the best offer
             best = self.chances.argmax(axis=1)
             counts = counts.assign(predicted=self.chances.max(axis=1), actual=self.bought[np.arange(len(best)), best])

@@ -21,7 +21,9 @@ class Filter(BaseModel):
 
     def passes(self, data: Dataset) -> np.ndarray:
         if self.attribute not in data.profile:
-            raise UserError(f"There is no attribute '{self.attribute}'. The attributes: {', '.join(data.profile) or 'none'}.")
+            raise UserError(
+                f"There is no attribute '{self.attribute}'. The attributes: {', '.join(data.profile) or 'none'}."
+            )
         column = data.profile[self.attribute]
         if column.dtype.kind not in "fM":
             if not self.values or set(self.values) - set(column.cat.categories):
@@ -50,7 +52,9 @@ class Audience(BaseModel):
         chosen = np.ones(len(data), bool)
         if self.segment is not None:
             if segments is None or not 1 <= self.segment <= len(segments):
-                raise UserError(f"There is no segment {self.segment}. Train the hybrid model, and see the Segments page.")
+                raise UserError(
+                    f"There is no segment {self.segment}. Train the hybrid model, and see the Segments page."
+                )
             chosen &= segments.posterior(data.profile).argmax(axis=1) == self.segment - 1
         if self.holds:
             products = sorted({data.product_row(product) for product in self.holds})

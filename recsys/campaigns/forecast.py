@@ -42,7 +42,9 @@ class Choice(BaseModel):
             # The small penalty settles a pair that no calibration customer informs.
             return float(-np.log(shares[truth > 0] + 1e-12).sum() + ((weights - 0.5) ** 2).sum())
 
-        best = optimize.minimize(loss, np.full(4, 0.5), method="L-BFGS-B", bounds=[(0.05, 10), (0, 3)] * 2, options={"maxiter": 20})
+        best = optimize.minimize(
+            loss, np.full(4, 0.5), method="L-BFGS-B", bounds=[(0.05, 10), (0, 3)] * 2, options={"maxiter": 20}
+        )
         return cls(weights=best.x.tolist(), picks=split.truth.sum() / len(split.rows), sales=sales_now)
 
     def given_a_purchase(self, model: Model, data: Dataset) -> np.ndarray:
@@ -95,14 +97,18 @@ def fit_forecast(model: Model, data: Dataset, period: int, seed: int = 0, progre
         return _undated(twin, data, sample, seed, progress)
     tomorrow, length = data.latest + pd.Timedelta(days=1), pd.Timedelta(days=period)
     if (days := (tomorrow - data.purchases.date.min()).days) < 3 * period:
-        raise UserError(f"The purchases span {days} days, and a period needs three times its length. Choose {days // 3} days or fewer.")
+        raise UserError(
+            f"The purchases span {days} days, and a period needs three times its length. Choose {days // 3} days or fewer."
+        )
     start = tomorrow - length
     last, before = by_time(sample, start, period), by_time(sample, start - length, period)
     twin.fit(before.train, seed, within(progress, 0, 0.7, "replaying the past"))
     progress(0.7, "checking on the last period")
     rows = _backtest_rows(np.flatnonzero(known_then(last.train, sample)), data, seed)
     then = activity(last.train, start, period, seed)[rows]
-    chances = then[:, None] * Choice.fit(twin, before, _log_sales(last.train)).given_a_purchase(twin, last.train.take(rows))
+    chances = then[:, None] * Choice.fit(twin, before, _log_sales(last.train)).given_a_purchase(
+        twin, last.train.take(rows)
+    )
     progress(0.85, "estimating who will buy")
     return Forecast(
         period=period,

@@ -60,7 +60,9 @@ class Sources:
 
 def product_values(data: Dataset, brief: Brief) -> tuple[np.ndarray, str]:
     """What a sale of each product is worth, 0 outside the campaign; and the name of that worth."""
-    worth = next((name for name in ("margin", "price") if name in data.products and (data.products[name] > 0).any()), "sales")
+    worth = next(
+        (name for name in ("margin", "price") if name in data.products and (data.products[name] > 0).any()), "sales"
+    )
     column = data.products.get(worth, pd.Series(1.0, data.products.index))
     values = column.fillna(column.median()).clip(lower=0).to_numpy()
     if brief.products:
@@ -105,7 +107,9 @@ def _offers(sources: Sources, brief: Brief, rows: np.ndarray, values: np.ndarray
     data, size, found = sources.data, chunk_size(sources.data.n_products), []
     for start in range(0, len(rows), size):
         chunk = data.take(part := rows[start : start + size])
-        chances = sources.forecast.chances(sources.model, chunk.without_attributes(sources.policy.excluded_attributes), part)
+        chances = sources.forecast.chances(
+            sources.model, chunk.without_attributes(sources.policy.excluded_attributes), part
+        )
         chances[sources.policy.barred(chunk)] = 0
         refused = chunk.declined[(data.today - chunk.declined.date).dt.days < brief.refusal_days]
         chances[refused.customer, refused["product"]] = 0
@@ -113,7 +117,11 @@ def _offers(sources: Sources, brief: Brief, rows: np.ndarray, values: np.ndarray
             chances[chunk.bought.nonzero()] = 0
         at, products = worthwhile(chances * values, limits)
         found.append(pd.DataFrame({"customer": part[at], "product": products, "chance": chances[at, products]}))
-    offers = pd.concat(found, ignore_index=True) if found else pd.DataFrame(columns=["customer", "product", "chance"], dtype=int)
+    offers = (
+        pd.concat(found, ignore_index=True)
+        if found
+        else pd.DataFrame(columns=["customer", "product", "chance"], dtype=int)
+    )
     return offers.assign(value=offers.chance * values[offers["product"]])
 
 

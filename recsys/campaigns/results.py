@@ -79,10 +79,14 @@ def outcomes_from_file(members: pd.DataFrame, rows: pd.DataFrame, file: str) -> 
     """For each member: 1 bought the offer, 0 said no, NaN is not in the file. A row with no Bought column is a sale."""
     at = rows_of(rows.customer_id, members.customer_id)
     if (at < 0).all():
-        raise UserError(f"No customer in {file} is in this campaign. {mismatch_cause(rows.customer_id, members.customer_id)}")
+        raise UserError(
+            f"No customer in {file} is in this campaign. {mismatch_cause(rows.customer_id, members.customer_id)}"
+        )
     bought = np.minimum(parse_flags(rows.bought), 1) if "bought" in rows else np.ones(len(rows))
     if np.isnan(bought).any():
-        raise UserError(f"{file}: '{rows.bought[np.isnan(bought)].iloc[0]}' is neither yes nor no. Use yes, no, 1 or 0.")
+        raise UserError(
+            f"{file}: '{rows.bought[np.isnan(bought)].iloc[0]}' is neither yes nor no. Use yes, no, 1 or 0."
+        )
     counts = at >= 0
     if "bought" in rows:
         counts &= (rows.bought != "").to_numpy() | ~(bought == 0)[(rows.bought != "").to_numpy()].any()

@@ -154,7 +154,9 @@ class Dataset:
         """`bought`, with a purchase counting half after each `half_life` days. An undated one counts half."""
         if half_life is None:
             return self.bought
-        return self.matrix(self.purchases, 0.5 ** np.nan_to_num(self.days_old(self.purchases) / half_life, nan=1).clip(max=40))
+        return self.matrix(
+            self.purchases, 0.5 ** np.nan_to_num(self.days_old(self.purchases) / half_life, nan=1).clip(max=40)
+        )
 
     @cached_property
     def acquisitions(self) -> pd.DataFrame:

@@ -26,11 +26,15 @@ def csv_bytes(table: pd.DataFrame, header: bool = True) -> bytes:
 def _csv_column(values: pd.Series) -> pa.Array:
     if values.dtype.kind == "M":
         dates = pa.array(values)
-        return dates.cast(pa.date32() if (values.dropna().dt.floor("D") == values.dropna()).all() else "timestamp[s]", safe=False)
+        return dates.cast(
+            pa.date32() if (values.dropna().dt.floor("D") == values.dropna()).all() else "timestamp[s]", safe=False
+        )
     if values.dtype.kind != "O":
         return pa.array(values)
     codes, distinct = pd.factorize(values)
-    return _defused(pa.array(pd.Series(distinct).astype("str"), pa.large_string())).take(pa.array(codes, mask=codes < 0))
+    return _defused(pa.array(pd.Series(distinct).astype("str"), pa.large_string())).take(
+        pa.array(codes, mask=codes < 0)
+    )
 
 
 def _defused(text: pa.Array) -> pa.Array:

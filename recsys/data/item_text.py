@@ -34,5 +34,7 @@ def item_words(items: pd.DataFrame, rows: np.ndarray) -> pd.Series:
     """The lower-case words of these items, indexed by item row. An item without text is a word of its own."""
     chosen = items.take(rows)
     # Chinese and Japanese have no spaces, so each character counts as a word.
-    words = chosen.description.str.lower().astype(object).str.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]{2,}").explode()
+    words = (
+        chosen.description.str.lower().astype(object).str.findall(r"[\u3040-\u9fff]|[^\W\u3040-\u9fff]{2,}").explode()
+    )
     return words.fillna("item " + chosen.item_id).astype("str")

@@ -43,7 +43,11 @@ def guess_mapping(table: Table, raw: RawTable) -> Mapping:
     if not table.keeps_other_columns:
         traits = [column for column in free if TRAIT_HEADER.match(plain(column))]
         contact = [column for column in free if CONTACT_HEADER.search(plain(column))]
-        return Mapping(roles=roles, attributes=traits, contact=contact) if table.name == "purchases" else Mapping(roles=roles)
+        return (
+            Mapping(roles=roles, attributes=traits, contact=contact)
+            if table.name == "purchases"
+            else Mapping(roles=roles)
+        )
     flags = [column for column in free if _holds_flags(raw, column)]
     products = [column for column in flags if table.name == "holdings" and not TRAIT_HEADER.match(plain(column))]
     contact = [column for column in free if column not in flags and CONTACT_HEADER.search(plain(column))]

@@ -52,7 +52,15 @@ def read_sheets(file: File, encoding: str | None = None) -> dict[str, RawTable]:
         if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
             return _read_workbook(file.name, content)
         return {"": _read_delimited(file.name, content, encoding)}
-    except (OSError, EOFError, zlib.error, zipfile.BadZipFile, csv.Error, pa.ArrowException, python_calamine.CalamineError):
+    except (
+        OSError,
+        EOFError,
+        zlib.error,
+        zipfile.BadZipFile,
+        csv.Error,
+        pa.ArrowException,
+        python_calamine.CalamineError,
+    ):
         raise UserError(
             f"{file.name} is damaged, protected by a password, or not a table. Save it again as CSV or Excel."
         ) from None
@@ -142,8 +150,10 @@ def _read_delimited(name: str, content: bytes, encoding: str | None) -> RawTable
     text = text.removeprefix("\ufeff".encode())
     sample = text[:_SAMPLE_BYTES].decode(errors="ignore")
     declared = re.match(r'"?sep=(.)"?\s*?[\r\n]', sample, re.IGNORECASE)
-    separator = declared[1] if declared and declared[1] in _SEPARATORS else max(
-        _SEPARATORS, key=lambda candidate: _regularity(sample, candidate)
+    separator = (
+        declared[1]
+        if declared and declared[1] in _SEPARATORS
+        else max(_SEPARATORS, key=lambda candidate: _regularity(sample, candidate))
     )
     rows = _split(sample, separator)[:HEADER_SEARCH]
     if declared:

@@ -72,5 +72,7 @@ def _one_product_a_row(lines: pd.DataFrame, mark: str, known: set[str]) -> pd.Da
     lines = lines.drop(columns="product_id").assign(cell=cell).join(parts, on="cell", how="inner").drop(columns="cell")
     # A line's total belongs to no single one of its products.
     shared = lines.index.duplicated(keep=False)
-    lines = lines.assign(**{name: lines[name].mask(shared) for name in ("amount", "price", "product_name") if name in lines})
+    lines = lines.assign(
+        **{name: lines[name].mask(shared) for name in ("amount", "price", "product_name") if name in lines}
+    )
     return lines.reset_index(drop=True).astype({"product_id": "category"})

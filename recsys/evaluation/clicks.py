@@ -56,7 +56,10 @@ def click_cell(
         rate = (split.train.clicks.sum() + 0.5) / (split.train.impressions.sum() + 1)
         return tidy(_quality(method, group, np.full(len(split.test), special.logit(rate)), split.test))
     prediction = predict_clicks(method, data, split, DeepFMSettings(**settings), seed, progress)
-    results = [(method, group, "seconds", time.perf_counter() - started), *_quality(method, group, prediction.logits, split.test)]
+    results = [
+        (method, group, "seconds", time.perf_counter() - started),
+        *_quality(method, group, prediction.logits, split.test),
+    ]
     if group == "all":
         results += _curves(method, prediction.logits, split.test)
         for part in ("training", "validation"):

@@ -71,10 +71,22 @@ def _by_group(rankings: dict[str, Ranking], split: Split) -> Rows:
                     yield name, group, f"{metric}@{top}", *bootstrap.interval(values)
                 yield name, group, f"coverage@{top}", len(np.setdiff1d(lists[:, :top], -1)) / split.train.n_products
             # Widened for the number of rivals, or the best of several would often win by luck.
-            yield name, group, GAIN, *bootstrap.interval(by_length[TOP]["ndcg"] - popular, 0.05 / max(len(rankings) - 2, 1))
-            yield name, group, "fallback", float((ranking.routes[members] == Route.BEST_SELLERS).mean() * (name not in YARDSTICKS))
+            yield (
+                name,
+                group,
+                GAIN,
+                *bootstrap.interval(by_length[TOP]["ndcg"] - popular, 0.05 / max(len(rankings) - 2, 1)),
+            )
+            yield (
+                name,
+                group,
+                "fallback",
+                float((ranking.routes[members] == Route.BEST_SELLERS).mean() * (name not in YARDSTICKS)),
+            )
             for metric in by_length[TOP]:
-                yield from curve(name, group, metric, by_length, (values[metric].mean() for values in by_length.values()))
+                yield from curve(
+                    name, group, metric, by_length, (values[metric].mean() for values in by_length.values())
+                )
 
 
 def _breakdowns(rankings: dict[str, Ranking], split: Split, segments: np.ndarray | None) -> Rows:

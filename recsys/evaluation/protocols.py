@@ -73,7 +73,9 @@ def _click_sizes(data: Dataset, models: Sequence[str], seed: int) -> Cells:
 
 def _click_times(data: Dataset, models: Sequence[str], seed: int) -> Cells:
     return {
-        f"{method}, {rows} rows, seed {seed}": partial(click_cell, method=method, group=f"rows {rows}", seed=seed, rows=rows)
+        f"{method}, {rows} rows, seed {seed}": partial(
+            click_cell, method=method, group=f"rows {rows}", seed=seed, rows=rows
+        )
         for rows in sorted({min(rows, len(data.impressions)) for rows in _TIMED_ROWS})
         for method in _click_methods(models, _TIMED_METHODS)
     }
@@ -84,7 +86,9 @@ def _sparsity(data: Dataset, models: Sequence[str], seed: int) -> Cells:
     names = _usable(data, models, CROSS_DOMAIN_METHODS if cross else ("ease", "hybrid", "deepfm"))
     cell = partial(sparsity_cell, cross_domain=cross, split_seed=seed)
     return {
-        f"{name} at {share:.0%}, seed {seed}+{repeat}": partial(cell, model=name, group=f"{share:.0%}", share=share, seed=seed + repeat)
+        f"{name} at {share:.0%}, seed {seed}+{repeat}": partial(
+            cell, model=name, group=f"{share:.0%}", share=share, seed=seed + repeat
+        )
         for repeat in range(_REPEATS)
         for name in dict.fromkeys([*YARDSTICKS, *names[::-1]])
         for share in SHARES

@@ -70,7 +70,12 @@ def by_share(table: pd.DataFrame, metric: str) -> pd.DataFrame:
 def more_data_verdict(table: pd.DataFrame) -> str | None:
     """Whether the best model still gained from the last doubling, by more than its interval's half-width."""
     metric = str(table.metric.iloc[0])
-    wide = by_share(table, metric).drop(index=["random", "popular"], errors="ignore").reindex(columns=["50%", "100%"]).dropna()
+    wide = (
+        by_share(table, metric)
+        .drop(index=["random", "popular"], errors="ignore")
+        .reindex(columns=["50%", "100%"])
+        .dropna()
+    )
     if wide.empty:
         return None
     best = str(wide["100%"].idxmax())
@@ -78,4 +83,6 @@ def more_data_verdict(table: pd.DataFrame) -> str | None:
     gain, title = row.value - wide.loc[best, "50%"], model_type(best).title
     if gain > (row.high - row.low) / 2:
         return f"More data should help: {title} still gained {gain / wide.loc[best, '50%']:.0%} from half of the customers to all."
-    return f"More of the same data would change little: {title} does about as well with half of the customers as with all."
+    return (
+        f"More of the same data would change little: {title} does about as well with half of the customers as with all."
+    )

@@ -33,7 +33,10 @@ def verdict(table: pd.DataFrame) -> Verdict:
     winner, headline = _judge(table, "all")
     details = [f"Tested on {figures(table, 'all').customers.iloc[0]:,.0f} customers: {table.attrs['split']}."]
     if {"existing", "new"} <= set(table.group):
-        details += [f"{title}: {_judge(table, group)[1]}" for group, title in (("existing", "Existing customers"), ("new", "New customers"))]
+        details += [
+            f"{title}: {_judge(table, group)[1]}"
+            for group, title in (("existing", "Existing customers"), ("new", "New customers"))
+        ]
     if table.attrs["sampled"]:
         details.append("The comparison trains on a random sample of the customers.")
     if (products := table.attrs["products"]) <= 1.5 * TOP:

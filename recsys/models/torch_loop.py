@@ -44,7 +44,9 @@ class _Adam:
 
     def __init__(self, parameters: list[nn.Parameter], rate: float, decay: float) -> None:
         self.rate, self.decay = rate, decay
-        self.slots = [(p, torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device)) for p in parameters]
+        self.slots = [
+            (p, torch.zeros_like(p), torch.zeros_like(p), torch.zeros((), device=p.device)) for p in parameters
+        ]
 
     def step(self) -> None:
         if used := [(p, p.grad.contiguous(), *state) for p, *state in self.slots if p.grad is not None]:

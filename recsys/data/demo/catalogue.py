@@ -46,18 +46,51 @@ PRODUCTS = [
 
 # need: (what people search for, what they buy in the shop)
 NEEDS = {
-    "drive": ("car insurance quote; breakdown cover; cheap car cover", "car tyre pump; car dash camera; car wax kit; car roof box; motor oil"),
-    "protect the home": ("house insurance; flood damage; boiler cover", "home smoke alarm; home paint roller; garden hose; power drill; door lock"),
-    "protect belongings": ("stolen phone; contents cover; insure my laptop", "laptop sleeve; phone case; camera lens; watch box; headphones"),
-    "provide for family": ("life cover; protect my family; sick pay", "family planner; family photo frame; dining set; family board game; bunk bed"),
-    "stay healthy": ("private doctor; dentist costs; health plan", "vitamin pack; health monitor; first aid kit; electric toothbrush; health scales"),
-    "travel": ("holiday insurance; flight cancelled; travel cover", "travel suitcase; travel adapter; travel pillow; city guide; passport wallet"),
-    "stay active": ("ski cover; bike theft; sports injury", "bike helmet; ski goggles; running shoes; sports bottle; climbing rope"),
+    "drive": (
+        "car insurance quote; breakdown cover; cheap car cover",
+        "car tyre pump; car dash camera; car wax kit; car roof box; motor oil",
+    ),
+    "protect the home": (
+        "house insurance; flood damage; boiler cover",
+        "home smoke alarm; home paint roller; garden hose; power drill; door lock",
+    ),
+    "protect belongings": (
+        "stolen phone; contents cover; insure my laptop",
+        "laptop sleeve; phone case; camera lens; watch box; headphones",
+    ),
+    "provide for family": (
+        "life cover; protect my family; sick pay",
+        "family planner; family photo frame; dining set; family board game; bunk bed",
+    ),
+    "stay healthy": (
+        "private doctor; dentist costs; health plan",
+        "vitamin pack; health monitor; first aid kit; electric toothbrush; health scales",
+    ),
+    "travel": (
+        "holiday insurance; flight cancelled; travel cover",
+        "travel suitcase; travel adapter; travel pillow; city guide; passport wallet",
+    ),
+    "stay active": (
+        "ski cover; bike theft; sports injury",
+        "bike helmet; ski goggles; running shoes; sports bottle; climbing rope",
+    ),
     "care for pets": ("vet bills; puppy insurance; kitten cover", "dog lead; cat tree; pet food; pet bed; dog brush"),
-    "raise children": ("saving for children; child cover; new baby", "baby stroller; baby monitor; school bag; toy bricks; baby bottle"),
-    "study": ("student insurance; first car; year abroad", "study desk lamp; study notebook; textbook stand; calculator; study backpack"),
-    "retire well": ("pension advice; care home costs; over 50 plan", "reading glasses; garden chair; crossword book; walking stick; heated blanket"),
-    "run a business": ("small business cover; sole trader; data breach", "office printer; office chair; card reader; label maker; tool belt"),
+    "raise children": (
+        "saving for children; child cover; new baby",
+        "baby stroller; baby monitor; school bag; toy bricks; baby bottle",
+    ),
+    "study": (
+        "student insurance; first car; year abroad",
+        "study desk lamp; study notebook; textbook stand; calculator; study backpack",
+    ),
+    "retire well": (
+        "pension advice; care home costs; over 50 plan",
+        "reading glasses; garden chair; crossword book; walking stick; heated blanket",
+    ),
+    "run a business": (
+        "small business cover; sole trader; data breach",
+        "office printer; office chair; card reader; label maker; tool belt",
+    ),
 }
 
 # stage: (share of customers, mean age, mean income, its strongest needs)

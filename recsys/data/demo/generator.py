@@ -144,7 +144,9 @@ class _World:
     def clicks(self) -> pd.DataFrame:
         rng = self.rng
         queries = [query for listed, _ in catalogue.NEEDS.values() for query in _parts(listed)]
-        rows = rng.permutation(np.repeat(np.arange(self.size), rng.poisson(10, self.size) * (rng.random(self.size) < 0.5)))
+        rows = rng.permutation(
+            np.repeat(np.arange(self.size), rng.poisson(10, self.size) * (rng.random(self.size) < 0.5))
+        )
         need = self.draw(self.needs[rows])
         # The site mostly shows what suits the search.
         product = np.zeros(len(rows), int)
@@ -152,7 +154,11 @@ class _World:
             product[need == searched] = rng.choice(len(fit), (need == searched).sum(), p=fit / fit.sum())
         device = rng.integers(2, size=len(rows))
         interest = 0.5 * np.einsum("ij,ij->i", self.needs[rows], self.meets[product])
-        logit = -3.0 + interest + self.signal * (0.6 * self.meets[product, need] + 0.4 * self.appeal[product] - 0.3 * device)
+        logit = (
+            -3.0
+            + interest
+            + self.signal * (0.6 * self.meets[product, need] + 0.4 * self.appeal[product] - 0.3 * device)
+        )
         return pd.DataFrame(
             {
                 "customer_id": self.customer_ids(rows),

@@ -73,7 +73,9 @@ class Auto(Recommender[AutoSettings, AutoState]):
         split = validation_split(data.sample(self.settings.customers, seed), seed)
         trials = [kind for kind in usable.values() if len(split.rows) and not kind.missing(split.train)]
         members = {
-            kind.name: self._member(kind).fit(split.train, seed, step(progress, index, len(trials), f"trying {kind.title}"))
+            kind.name: self._member(kind).fit(
+                split.train, seed, step(progress, index, len(trials), f"trying {kind.title}")
+            )
             for index, kind in enumerate(trials)
         }
         state, kinds = AutoState(members={}, weights=[], checked_on=[]), kinds_of(split.test)
@@ -90,7 +92,11 @@ class Auto(Recommender[AutoSettings, AutoState]):
         for kind in np.unique(kinds):
             rows = np.flatnonzero(kinds == kind)
             weights = sorted(self.state.weights[kind].items(), key=lambda item: -item[1])
-            yield rows, data if len(rows) == len(data) else data.take(rows), {self.state.members[n]: w for n, w in weights}
+            yield (
+                rows,
+                data if len(rows) == len(data) else data.take(rows),
+                {self.state.members[n]: w for n, w in weights},
+            )
 
     def score(self, data: Dataset) -> Scores:
         """How far each product stands above the customer's average one, in standard deviations."""
@@ -105,7 +111,9 @@ class Auto(Recommender[AutoSettings, AutoState]):
         for members, group, weights in self._groups(data):
             pairs = np.flatnonzero(np.isin(rows, members))
             at = (np.searchsorted(members, rows[pairs]), products[pairs])
-            deciders = self._contributions(group, weights, at).argmax(axis=0) if len(weights) > 1 else np.zeros(len(pairs))
+            deciders = (
+                self._contributions(group, weights, at).argmax(axis=0) if len(weights) > 1 else np.zeros(len(pairs))
+            )
             for index, member in enumerate(weights):
                 if (own := deciders == index).any():
                     texts[pairs[own]] = member.reasons(group, at[0][own], at[1][own])

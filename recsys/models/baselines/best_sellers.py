@@ -88,4 +88,6 @@ class Recent(Recommender[RecentSettings, RecentSales]):
         return where_positive(self.state.shares)
 
     def _best_seller_reasons(self, products: np.ndarray) -> np.ndarray:
-        return sentences(lambda p: f"Ranked by recent sales, of which it makes up {percent(self.state.shares[p])}.", products)
+        return sentences(
+            lambda p: f"Ranked by recent sales, of which it makes up {percent(self.state.shares[p])}.", products
+        )

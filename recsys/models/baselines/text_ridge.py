@@ -78,7 +78,9 @@ class TextRidge(Recommender[RidgeSettings, RidgeState]):
         progress(0.5, "fitting")
         fitted = Ridge(penalty).fit(features, targets)
         weights = fitted.coef_.reshape(data.n_products, -1).T.astype(np.float32)
-        return RidgeState(words=list(words[kept]), rarity=rarity, weights=weights, base=np.atleast_1d(fitted.intercept_))
+        return RidgeState(
+            words=list(words[kept]), rarity=rarity, weights=weights, base=np.atleast_1d(fitted.intercept_)
+        )
 
     @cached_property
     def _words(self) -> pd.Index:
@@ -96,10 +98,14 @@ class TextRidge(Recommender[RidgeSettings, RidgeState]):
     def _reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
         features = self._features(data)
         at, pairs = spans(features.indptr[rows], features.indptr[rows + 1])
-        best = strongest(pairs, features.data[at] * self.state.weights[features.indices[at], products[pairs]], len(rows))
+        best = strongest(
+            pairs, features.data[at] * self.state.weights[features.indices[at], products[pairs]], len(rows)
+        )
         texts = self._best_seller_reasons(products)
         texts[best >= 0] = sentences(
-            lambda word: f"In the other business they bought “{self.state.words[word]}” items, whose buyers tend to take this.",
+            lambda word: (
+                f"In the other business they bought “{self.state.words[word]}” items, whose buyers tend to take this."
+            ),
             features.indices[at[best[best >= 0]]],
         )
         return texts

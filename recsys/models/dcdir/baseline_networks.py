@@ -9,22 +9,37 @@ from torch.nn import functional
 from recsys.models.dcdir.network import Sequences, next_item_loss
 from recsys.models.dcdir.settings import SequenceSettings
 from recsys.models.dcdir.target_encoders import last_states
-from recsys.models.torch_loop import Schedule, array, floats, integers, perceptron, shuffled_batches, small_random, train
+from recsys.models.torch_loop import (
+    Schedule,
+    array,
+    floats,
+    integers,
+    perceptron,
+    shuffled_batches,
+    small_random,
+    train,
+)
 from recsys.progress import Progress
 
 _FOLD_IN_STEPS = 10
 _FOLD_IN_PENALTY = 0.05
 
 
-def fit_bpr(bought: sparse.csr_array, settings: SequenceSettings, rng: np.random.Generator, progress: Progress) -> np.ndarray:
+def fit_bpr(
+    bought: sparse.csr_array, settings: SequenceSettings, rng: np.random.Generator, progress: Progress
+) -> np.ndarray:
     """Item vectors under the loss -log sigmoid(score of a bought item - score of another). The last column is a bias."""
     customers, items = bought.nonzero()
-    factors = nn.ParameterList([small_random(bought.shape[0], settings.size), small_random(bought.shape[1], settings.size + 1)])
+    factors = nn.ParameterList(
+        [small_random(bought.shape[0], settings.size), small_random(bought.shape[1], settings.size + 1)]
+    )
 
     def loss() -> Tensor:
         rows, others = rng.integers(len(items), size=4096), rng.integers(bought.shape[1], size=4096)
         tastes = functional.embedding(integers(customers[rows]), factors[0])
-        gaps = functional.embedding(integers(items[rows]), factors[1]) - functional.embedding(integers(others), factors[1])
+        gaps = functional.embedding(integers(items[rows]), factors[1]) - functional.embedding(
+            integers(others), factors[1]
+        )
         unbought = floats(bought[customers[rows], others] == 0)
         ranking = functional.softplus(-(tastes * gaps[:, :-1]).sum(1) - gaps[:, -1])
         return (unbought * ranking + 0.02 * (tastes.square().sum(1) + gaps[:, :-1].square().sum(1))).mean()
@@ -53,12 +68,22 @@ def mapping_network(size: int) -> nn.Sequential:
 def fit_mapping(inputs: np.ndarray, targets: np.ndarray, rng: np.random.Generator, progress: Progress) -> nn.Sequential:
     network, cut = mapping_network(inputs.shape[1]), max(len(inputs) // 10, 1)
     order = rng.permutation(len(inputs))
-    sources, goals, batches = floats(inputs[order]), floats(targets[order]), shuffled_batches(len(inputs) - cut, 128, rng)
+    sources, goals, batches = (
+        floats(inputs[order]),
+        floats(targets[order]),
+        shuffled_batches(len(inputs) - cut, 128, rng),
+    )
 
     def distance(rows: np.ndarray) -> Tensor:
         return (network(sources[integers(rows)]) - goals[integers(rows)]).square().sum(1).mean()
 
-    train(network, lambda: distance(next(batches) + cut), lambda: float(distance(np.arange(cut))), Schedule(600, 20, 0.005, 0.1), progress)
+    train(
+        network,
+        lambda: distance(next(batches) + cut),
+        lambda: float(distance(np.arange(cut))),
+        Schedule(600, 20, 0.005, 0.1),
+        progress,
+    )
     return network
 
 
@@ -89,7 +114,9 @@ class NextItem(nn.Module):
         states, inputs = self._states(window)
         ours = (window[:, 1:] >= 0) & (window[:, 1:] < len(self.bias))
         logits = self._product_logits(states[:, :-1][torch.as_tensor(ours)])
-        products = functional.cross_entropy(logits, integers(window[:, 1:][ours]), reduction="sum") / max(len(logits), 1)
+        products = functional.cross_entropy(logits, integers(window[:, 1:][ours]), reduction="sum") / max(
+            len(logits), 1
+        )
         negatives = functional.embedding(integers(rng.integers(len(self.items), size=128)), self.items)
         return products, next_item_loss(states, window, negatives, inputs)
 

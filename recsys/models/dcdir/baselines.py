@@ -30,7 +30,9 @@ class BaselineState(BaseModel):
 
 def _shopped(data: Dataset, items: ItemIndex) -> sparse.csr_array:
     events = items.events(data).drop_duplicates()
-    return sparse.csr_array((np.ones(len(events), np.float32), (events.customer, events["item"])), (len(data), len(items.ids)))
+    return sparse.csr_array(
+        (np.ones(len(events), np.float32), (events.customer, events["item"])), (len(data), len(items.ids))
+    )
 
 
 class _Baseline(Recommender[SequenceSettings, BaselineState]):
@@ -46,14 +48,18 @@ class _Baseline(Recommender[SequenceSettings, BaselineState]):
         with seeded(seed, self.settings.device) as rng:
             return BaselineState(items=items, weights=self._learn(data, items, rng, progress))
 
-    def _learn(self, data: Dataset, items: ItemIndex, rng: np.random.Generator, progress: Progress) -> dict[str, np.ndarray]:
+    def _learn(
+        self, data: Dataset, items: ItemIndex, rng: np.random.Generator, progress: Progress
+    ) -> dict[str, np.ndarray]:
         raise NotImplementedError
 
     def _routes(self, data: Dataset) -> np.ndarray:
         return route_by(data, (data.has_history, Route.OWN_HISTORY), (self.state.items.knows(data), Route.OTHER_DOMAIN))
 
     def _reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
-        return np.full(len(rows), f"Scored from their purchases as a whole; {self.title} names no single cause.", object)
+        return np.full(
+            len(rows), f"Scored from their purchases as a whole; {self.title} names no single cause.", object
+        )
 
 
 class Bpr(_Baseline):
@@ -61,10 +67,14 @@ class Bpr(_Baseline):
     title = "BPR"
     summary = "Matrix factorisation over the purchases of both businesses."
 
-    def _learn(self, data: Dataset, items: ItemIndex, rng: np.random.Generator, progress: Progress) -> dict[str, np.ndarray]:
+    def _learn(
+        self, data: Dataset, items: ItemIndex, rng: np.random.Generator, progress: Progress
+    ) -> dict[str, np.ndarray]:
         from recsys.models.dcdir.baseline_networks import fit_bpr
 
-        return {"items": fit_bpr(sparse.hstack([data.bought, _shopped(data, items)], "csr"), self.settings, rng, progress)}
+        return {
+            "items": fit_bpr(sparse.hstack([data.bought, _shopped(data, items)], "csr"), self.settings, rng, progress)
+        }
 
     def _score(self, data: Dataset) -> np.ndarray:
         from recsys.models.dcdir.baseline_networks import fold_in
@@ -83,12 +93,17 @@ class EmcdrBpr(_Baseline):
     def missing(cls, data: Dataset) -> str | None:
         return super().missing(data) or missing_source(data)
 
-    def _learn(self, data: Dataset, items: ItemIndex, rng: np.random.Generator, progress: Progress) -> dict[str, np.ndarray]:
+    def _learn(
+        self, data: Dataset, items: ItemIndex, rng: np.random.Generator, progress: Progress
+    ) -> dict[str, np.ndarray]:
         from recsys.models.dcdir.baseline_networks import fit_bpr, fit_mapping, fold_in
         from recsys.models.torch_loop import weights_of
 
         matrices = {"source": _shopped(data, items), "target": data.bought}
-        factors = {name: fit_bpr(matrix, self.settings, rng, step(progress, at, 3)) for at, (name, matrix) in enumerate(matrices.items())}
+        factors = {
+            name: fit_bpr(matrix, self.settings, rng, step(progress, at, 3))
+            for at, (name, matrix) in enumerate(matrices.items())
+        }
         both = np.flatnonzero(data.has_history & data.has_source)
         source, target = (fold_in(matrices[name][both], factors[name]) for name in matrices)
         return factors | weights_of(fit_mapping(source, target, rng, step(progress, 2, 3)))
@@ -101,7 +116,9 @@ class EmcdrBpr(_Baseline):
         source, target = weights.pop("source"), weights.pop("target")
         mapping = restored(lambda: mapping_network(self.settings.size), weights)
         mapped = array(mapping(floats(fold_in(_shopped(data, self.state.items), source))))
-        return np.where(data.has_history[:, None], fold_in(data.bought, target), mapped) @ target[:, :-1].T + target[:, -1]
+        return (
+            np.where(data.has_history[:, None], fold_in(data.bought, target), mapped) @ target[:, :-1].T + target[:, -1]
+        )
 
 
 def _merged_sequences(data: Dataset, items: ItemIndex) -> "Sequences":
@@ -123,7 +140,9 @@ class Gru4Rec(_Baseline):
 
         return NextItem(len(self.product_ids), len(items.ids), self.settings)
 
-    def _learn(self, data: Dataset, items: ItemIndex, rng: np.random.Generator, progress: Progress) -> dict[str, np.ndarray]:
+    def _learn(
+        self, data: Dataset, items: ItemIndex, rng: np.random.Generator, progress: Progress
+    ) -> dict[str, np.ndarray]:
         from recsys.models.torch_loop import weights_of
 
         network = self._build(items)

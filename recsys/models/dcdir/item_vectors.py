@@ -38,7 +38,9 @@ def fit_item_vectors(data: Dataset, settings: DcdirSettings, seed: int) -> ItemV
     epochs = int(np.clip(_WORDS_TO_SETTLE // sum(map(len, sentences)), 2, 10))
     size = _SIZE if settings.mean_pooling else settings.size
     skip_gram = not settings.customer_sentences  # it suits short sentences, and is too slow for long ones
-    model = Word2Vec(sentences, vector_size=size, window=20, sg=skip_gram, epochs=epochs, min_count=1, workers=1, seed=seed)
+    model = Word2Vec(
+        sentences, vector_size=size, window=20, sg=skip_gram, epochs=epochs, min_count=1, workers=1, seed=seed
+    )
     codes, distinct = pd.factorize(tokens)
     vectors = model.wv[list(distinct)]
     if settings.mean_pooling:
@@ -49,7 +51,9 @@ def fit_item_vectors(data: Dataset, settings: DcdirSettings, seed: int) -> ItemV
     return ItemVectors(index=index, vectors=vectors.astype(np.float16), textless=textless)
 
 
-def _histories_as_sentences(data: Dataset, index: ItemIndex, tokens: np.ndarray, bounds: np.ndarray, seed: int) -> list[list[str]]:
+def _histories_as_sentences(
+    data: Dataset, index: ItemIndex, tokens: np.ndarray, bounds: np.ndarray, seed: int
+) -> list[list[str]]:
     """One sentence a customer: the words of all they bought, so that words with the same buyers come close."""
     rng = np.random.default_rng(seed)
     events = index.events(data).drop_duplicates()

@@ -138,7 +138,11 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
         return [f"{self.state.overlap:,} customers are in both lines of business."]
 
     def _routes(self, data: Dataset) -> np.ndarray:
-        return route_by(data, (data.has_history, Route.OWN_HISTORY), (self.state.knowledge.items.index.knows(data), Route.OTHER_DOMAIN))
+        return route_by(
+            data,
+            (data.has_history, Route.OWN_HISTORY),
+            (self.state.knowledge.items.index.knows(data), Route.OTHER_DOMAIN),
+        )
 
     def _score(self, data: Dataset) -> np.ndarray:
         values, scorer = np.zeros((len(data), data.n_products), np.float32), self.scorer
@@ -154,7 +158,9 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
             texts[warm] = self._warm_reasons(data, rows[warm], products[warm], texts[warm])
         if (cold := np.flatnonzero(~warm)).size:
             customers, at = np.unique(rows[cold], return_inverse=True)
-            pairs, items, effects = self.scorer.item_effects(self.scorer.sequences(data).take(customers), at, products[cold], 25)
+            pairs, items, effects = self.scorer.item_effects(
+                self.scorer.sequences(data).take(customers), at, products[cold], 25
+            )
             best, titles = strongest(pairs, effects, len(cold)), self._item_titles(data)
             texts[cold[best >= 0]] = sentences(
                 lambda item: f"What speaks most for it is their purchase of “{titles[item]}” in the other business.",
@@ -164,7 +170,13 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
 
     def _item_titles(self, data: Dataset) -> dict[int, str]:
         numbers, firsts = np.unique(self.state.knowledge.items.index.numbers(data), return_index=True)
-        return dict(zip(numbers.tolist(), item_titles(data.source_items.take(data.source_events["item"].take(firsts))), strict=True))
+        return dict(
+            zip(
+                numbers.tolist(),
+                item_titles(data.source_items.take(data.source_events["item"].take(firsts))),
+                strict=True,
+            )
+        )
 
     def _warm_reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
         return np.full(len(rows), "Scored from the order in which they took their products.", object)
@@ -172,7 +184,9 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
     def _details(self, customer: Dataset, product: int) -> list[Reason]:
         if customer.has_history[0]:
             return []
-        _, items, effects = self.scorer.item_effects(self.scorer.sequences(customer), np.array([0]), np.array([product]), 200)
+        _, items, effects = self.scorer.item_effects(
+            self.scorer.sequences(customer), np.array([0]), np.array([product]), 200
+        )
         titles = self._item_titles(customer)
         ranked = sorted(zip(items.tolist(), effects.tolist(), strict=True), key=lambda pair: -abs(pair[1]))
         return [Reason.of_effect(f"Buying “{titles[item]}”", effect) for item, effect in ranked]
@@ -189,7 +203,9 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
 class Dcdir(CrossDomain):
     name = "dcdir"
     title = "DCDIR"
-    summary = "Finds a first product for someone known from your other business, and the next through a knowledge graph."
+    summary = (
+        "Finds a first product for someone known from your other business, and the next through a knowledge graph."
+    )
 
     def _target_encoder(self, knowledge: Knowledge) -> "TargetEncoder":
         from recsys.models.dcdir.target_encoders import PathEncoder
@@ -200,7 +216,9 @@ class Dcdir(CrossDomain):
 
     def notes(self) -> list[str]:
         unreached = len(self.state.knowledge.graph.unreached())
-        return super().notes() + [f"No path of the knowledge graph reaches {unreached:,} of {len(self.product_ids):,} products."] * bool(unreached)
+        return super().notes() + [
+            f"No path of the knowledge graph reaches {unreached:,} of {len(self.product_ids):,} products."
+        ] * bool(unreached)
 
     def _warm_reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
         pairs, entities, shares = self.scorer.path_shares(self.scorer.histories(data)[rows], products)
@@ -214,7 +232,12 @@ class Dcdir(CrossDomain):
         graph, histories = self.state.knowledge.graph, self.scorer.histories(customer)
         _, entities, shares = self.scorer.path_shares(histories, np.array([product]))
         reasons = [
-            Reason(f"Their {graph.tell(path)}", weight=share, label=" → ".join(graph.labels[e] for e in path[:4]), path=tuple(path))
+            Reason(
+                f"Their {graph.tell(path)}",
+                weight=share,
+                label=" → ".join(graph.labels[e] for e in path[:4]),
+                path=tuple(path),
+            )
             for share, path in sorted(zip(shares.tolist(), entities.tolist(), strict=True), reverse=True)
             if share
         ]
@@ -227,7 +250,9 @@ class Dcdir(CrossDomain):
         distances = np.linalg.norm(state.peer_vectors - scorer.mapped(scorer.sequences(customer)), axis=1)
         held = state.peer_holdings[np.argsort(distances)[:_NEAREST_PEERS]].sum(axis=0)
         starts = [start for start in np.argsort(-held, kind="stable")[:6] if held[start] and start != product]
-        paths = [path.tolist() for start in starts if (path := scorer.paths.table.best_between(start, product)) is not None]
+        paths = [
+            path.tolist() for start in starts if (path := scorer.paths.table.best_between(start, product)) is not None
+        ]
         graph = state.knowledge.graph
         return [Reason(f"Similar shoppers' {graph.tell(path)}", in_score=False, path=tuple(path)) for path in paths[:3]]
 

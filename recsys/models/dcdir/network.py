@@ -86,7 +86,9 @@ class CrossNetwork(nn.Module):
         keys, repeats = np.unique(sequences.owners * len(self.vectors) + sequences.items, return_counts=True)
         owners, items = np.divmod(keys, len(self.vectors))
         starts, weights = integers(np.searchsorted(owners, np.arange(len(sequences)))), floats(1 + np.log(repeats))
-        return functional.normalize(functional.embedding_bag(integers(items), self.vectors, starts, mode="sum", per_sample_weights=weights))
+        return functional.normalize(
+            functional.embedding_bag(integers(items), self.vectors, starts, mode="sum", per_sample_weights=weights)
+        )
 
     def mapped(self, sequences: Sequences, rng: np.random.Generator | None = None) -> tuple[Tensor, Tensor]:
         """Each customer's source vector mapped into the target space; and, given `rng`, the source loss."""
@@ -96,10 +98,15 @@ class CrossNetwork(nn.Module):
         mapped = self.mapping(last_states(states, window))
         if self.settings.mean_pooling:
             # With few customers in both businesses the GRU's route overfits first, so it starts with a small say.
-            mapped = 0.1 * mapped + functional.dropout(self._pooled(sequences), self.settings.dropout, self.training) @ self.direct
+            mapped = (
+                0.1 * mapped
+                + functional.dropout(self._pooled(sequences), self.settings.dropout, self.training) @ self.direct
+            )
         if rng is None:
             return mapped, torch.zeros(())
-        return mapped, next_item_loss(states, window, self.item_inputs(rng.integers(len(self.vectors), size=_NEGATIVES)), inputs)
+        return mapped, next_item_loss(
+            states, window, self.item_inputs(rng.integers(len(self.vectors), size=_NEGATIVES)), inputs
+        )
 
     def cold_logits(self, mapped: Tensor) -> Tensor:
         return mapped @ self.target.products().T + (self.cold_bias if self.settings.ranking_loss else self.bias)

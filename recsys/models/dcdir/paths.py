@@ -31,7 +31,9 @@ class PathTable:
     middles: np.ndarray  # the same, then the three entities between
 
     @classmethod
-    def build(cls, graph: Graph, vectors: np.ndarray, count: int, rng: np.random.Generator | None = None) -> "PathTable":
+    def build(
+        cls, graph: Graph, vectors: np.ndarray, count: int, rng: np.random.Generator | None = None
+    ) -> "PathTable":
         """With `rng`, random numbers take the place of the score."""
         products = int((graph.types == PRODUCT).sum())
         unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
@@ -93,7 +95,9 @@ def position_weights(histories: np.ndarray, by_position: bool) -> np.ndarray:
     return weights / weights.sum(axis=1, keepdims=True).clip(min=1e-9)
 
 
-def _extended(paths: np.ndarray, totals: np.ndarray, links: sparse.csr_array, cosines: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _extended(
+    paths: np.ndarray, totals: np.ndarray, links: sparse.csr_array, cosines: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
     """Every path with one more entity in front."""
     at, of_path = spans(links.indptr[paths[:, 0]], links.indptr[paths[:, 0] + 1])
     return np.column_stack([links.indices[at], paths[of_path]]), totals[of_path] + cosines[links.indices[at]]

@@ -48,7 +48,9 @@ class Scorer:
         return np.concatenate(parts)[of_customer]
 
     def mapped(self, sequences: Sequences) -> np.ndarray:
-        return np.concatenate([array(self.network.mapped(sequences.take(block))[0]) for block in _blocks(len(sequences), _SEQUENCES)])
+        return np.concatenate(
+            [array(self.network.mapped(sequences.take(block))[0]) for block in _blocks(len(sequences), _SEQUENCES)]
+        )
 
     def cold(self, sequences: Sequences) -> np.ndarray:
         return array(self.network.cold_logits(torch.as_tensor(self.mapped(sequences))))
@@ -65,7 +67,9 @@ class Scorer:
             states = encoder.encode(encoder.table.entities(distinct))
             slots = padded(of_chosen, pairs, len(block), encoder.table.scores.shape[2])
             pooled, winners = torch.cat([states, torch.full((1, states.shape[1]), -2.0)])[integers(slots)].max(dim=1)
-            shares = torch.zeros(slots.shape).scatter_add_(1, winners, pooled * encoder.products()[integers(products[block])])
+            shares = torch.zeros(slots.shape).scatter_add_(
+                1, winners, pooled * encoder.products()[integers(products[block])]
+            )
             found.append((block[pairs], encoder.table.entities(chosen), array(shares)[slots >= 0]))
         pairs, entities, parts = map(np.concatenate, zip(*found, strict=True))
         return pairs, entities, parts
@@ -74,7 +78,12 @@ class Scorer:
         self, sequences: Sequences, rows: np.ndarray, products: np.ndarray, most: int
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each (row, product) pair and each of the row's latest `most` items: the score lost without that item."""
-        latest = pd.DataFrame({"owner": sequences.owners, "item": sequences.items}).drop_duplicates(keep="last").groupby("owner").tail(most)
+        latest = (
+            pd.DataFrame({"owner": sequences.owners, "item": sequences.items})
+            .drop_duplicates(keep="last")
+            .groupby("owner")
+            .tail(most)
+        )
         owners, items = latest.owner.to_numpy(), latest["item"].to_numpy()
         blocks = _blocks(len(owners), _SEQUENCES)
         without = np.concatenate([self.mapped(sequences.take(owners[block]).without(items[block])) for block in blocks])

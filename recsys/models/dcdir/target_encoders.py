@@ -48,7 +48,9 @@ class PathEncoder(TargetEncoder):
         for entities in paths.T:
             prefixes, keys = pd.factorize(prefixes * len(self.entities) + entities)
             parent, entity = map(integers, np.divmod(keys, len(self.entities)))
-            gates, fresh = (functional.linear(states, *pair).index_select(0, parent) for pair in zip(weights, biases, strict=True))
+            gates, fresh = (
+                functional.linear(states, *pair).index_select(0, parent) for pair in zip(weights, biases, strict=True)
+            )
             reset, update = gates.add_(inputs[0].index_select(0, entity)).sigmoid_().chunk(2, dim=1)
             proposal = torch.addcmul(inputs[1].index_select(0, entity), reset, fresh).tanh_()
             states = torch.lerp(proposal, states.index_select(0, parent), update)

@@ -33,7 +33,9 @@ class Trainer:
         at, of_example = self.examples[rows].history(MOST_HISTORY)
         histories = padded(self.product[at], of_example, len(rows), MOST_HISTORY)
         # The highest draws among unbought products: no rejection loop for a customer who has everything.
-        draws = rng.random((len(rows), self.data.n_products), np.float32) - self.data.bought[customers].toarray()[owners]
+        draws = (
+            rng.random((len(rows), self.data.n_products), np.float32) - self.data.bought[customers].toarray()[owners]
+        )
         negatives = np.argsort(-draws, axis=1)[:, :NEGATIVES]
         counted = np.column_stack([np.ones(len(rows)), np.take_along_axis(draws, negatives, axis=1) >= 0])
         logits, vectors = self.network.warm_logits(histories, np.column_stack([self.product[rows], negatives]))
@@ -65,7 +67,11 @@ class Trainer:
         others = np.flatnonzero(self.in_source != self.data.has_history)
         # Customers of both businesses alone teach the mapping, so they fill at least half of every batch.
         from_others = int(settings.batch * min(0.5, len(others) / (len(others) + len(both))))
-        pools = [(pool, shuffled_batches(len(pool), size, rng)) for pool, size in ((both, settings.batch - from_others), (others, from_others)) if size]
+        pools = [
+            (pool, shuffled_batches(len(pool), size, rng))
+            for pool, size in ((both, settings.batch - from_others), (others, from_others))
+            if size
+        ]
 
         def validate() -> float:
             cold = self.ranking_loss(network.mapped(self.source.take(checked))[0], checked)

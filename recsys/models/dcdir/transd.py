@@ -1,7 +1,6 @@
 """TransD (Ji et al., 2015): entity vectors under which head + relation lands near tail."""
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 from torch.nn import functional
 

@@ -106,7 +106,9 @@ class Cvae(Recommender[CvaeSettings, CvaeState]):
         for start, chunk in data.chunks():
             pairs = np.flatnonzero((rows >= start) & (rows < start + len(chunk)))
             log_chances, latent = self._predict(chunk)
-            parts.append(np.column_stack([log_chances[rows[pairs] - start, products[pairs]], latent[rows[pairs] - start]]))
+            parts.append(
+                np.column_stack([log_chances[rows[pairs] - start, products[pairs]], latent[rows[pairs] - start]])
+            )
             order.append(pairs)
         return np.concatenate(parts)[np.argsort(np.concatenate(order))]
 
@@ -117,4 +119,6 @@ class Cvae(Recommender[CvaeSettings, CvaeState]):
         return self._predict(data)[0]
 
     def _reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
-        return np.full(len(rows), "Scored from their products and profile as a whole; CVAE names no single cause.", object)
+        return np.full(
+            len(rows), "Scored from their products and profile as a whole; CVAE names no single cause.", object
+        )

@@ -71,13 +71,17 @@ class BasketModel(BaseModel):
         """The input whose removal lowers each score most; `otherwise` where none lowers it."""
         fields, values, found = self.scorer.main_causes(data, rows, products)
         otherwise[found] = sentences(
-            lambda field, value: f"What speaks most for it is {self._phrase(field, value, data)}.", fields[found], values[found]
+            lambda field, value: f"What speaks most for it is {self._phrase(field, value, data)}.",
+            fields[found],
+            values[found],
         )
         return otherwise
 
     def details(self, customer: Dataset, product: int) -> list[Reason]:
         causes = self.scorer.causes(customer, np.array([0]), np.array([product]))
-        phrases = [self._phrase(field, value, customer) for field, value in zip(causes.fields, causes.values, strict=True)]
+        phrases = [
+            self._phrase(field, value, customer) for field, value in zip(causes.fields, causes.values, strict=True)
+        ]
         reasons = [Reason.of_effect(phrase, effect) for phrase, effect in zip(phrases, causes.effects, strict=True)]
         if self.settings.pairs:
             for at in np.argsort(-np.abs(causes.pair_terms))[:2]:

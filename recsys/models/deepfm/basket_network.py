@@ -36,7 +36,9 @@ class Batch:
 class Batcher:
     def __init__(self, data: Dataset, profile: Fields, dated: bool) -> None:
         self.codes, self.dated = profile.encode(data.profile), dated
-        self.product, self.day, self.until = (data.acquisitions[name].to_numpy() for name in ("product", "day", "until"))
+        self.product, self.day, self.until = (
+            data.acquisitions[name].to_numpy() for name in ("product", "day", "until")
+        )
 
     def __call__(self, examples: Examples) -> Batch:
         at, owners = examples.history(MOST_HISTORY)
@@ -66,7 +68,9 @@ class BasketNetwork(nn.Module):
         size = settings.embedding or (24 if n_products <= 200 else 64)
         sizes = [*profile.sizes, len(_SIZE_BANDS) + 1, len(_SILENCE_BANDS) + 1]
         ordered = [*(field.kind != "category" for field in profile.fields), True, True]
-        places = [np.append(0, np.linspace(-1, 1, n - 1)) * is_ordered for n, is_ordered in zip(sizes, ordered, strict=True)]
+        places = [
+            np.append(0, np.linspace(-1, 1, n - 1)) * is_ordered for n, is_ordered in zip(sizes, ordered, strict=True)
+        ]
         self.register_buffer("offsets", integers(np.cumsum([0, *sizes[:-1]])))
         self.register_buffer("places", floats(np.concatenate(places)))
         product_sizes = product_codes.max(axis=0) + 1
@@ -102,4 +106,6 @@ class BasketNetwork(nn.Module):
     def candidates(self, products: Tensor | slice = slice(None)) -> tuple[Tensor, Tensor]:
         """Embeddings and linear weights, each summed over a product's fields."""
         codes = self.product_codes[products]
-        return functional.embedding(codes, self.candidate_values).sum(1), self.linear[:, None].index_select(0, codes.flatten()).view(codes.shape).sum(1)
+        return functional.embedding(codes, self.candidate_values).sum(1), self.linear[:, None].index_select(
+            0, codes.flatten()
+        ).view(codes.shape).sum(1)

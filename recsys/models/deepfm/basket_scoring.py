@@ -73,7 +73,9 @@ class BasketScorer:
 
         return Causes(pairs, array(slots)[at], array(values)[at], toward(lost), toward(lost_directly))
 
-    def main_causes(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    def main_causes(
+        self, data: Dataset, rows: np.ndarray, products: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The field and value that speak most for each pair, and whether any does."""
         fields, values, found = np.zeros(len(rows), int), np.zeros(len(rows), int), np.zeros(len(rows), bool)
         step = int(np.clip(_BLOCK * 8 * len(data) // max(len(data.purchases), 1), 64, _BLOCK * 2))

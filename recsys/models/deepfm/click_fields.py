@@ -33,7 +33,9 @@ class LogSplit:
 
     @classmethod
     def of(cls, data: Dataset, rows: int | None = None, keep_test: bool = True) -> "LogSplit":
-        log = data.impressions.take(np.lexsort((data.impressions.position, data.impressions.date.to_numpy().view(np.int64))))
+        log = data.impressions.take(
+            np.lexsort((data.impressions.position, data.impressions.date.to_numpy().view(np.int64)))
+        )
         log = log.iloc[:rows]
         first, second = (len(log) * tenths // 10 for tenths in ((8, 9) if keep_test else (9, 10)))
         return cls(log.iloc[:first], log.iloc[first:second], log.iloc[second:])
@@ -89,7 +91,9 @@ class ClickFields(BaseModel):
 
     def customer_codes(self, data: Dataset) -> np.ndarray:
         frame = data.profile.assign(customer_id=data.customers.customer_id)
-        return self.customer.encode(frame.assign(**{"customer cluster": self.clusters.of_customer(data)}) if self.clusters else frame)
+        return self.customer.encode(
+            frame.assign(**{"customer cluster": self.clusters.of_customer(data)}) if self.clusters else frame
+        )
 
     def context_codes(self, log: pd.DataFrame) -> np.ndarray:
         if self.clusters:
@@ -98,7 +102,9 @@ class ClickFields(BaseModel):
 
     def product_codes(self, data: Dataset) -> np.ndarray:
         frame = data.product_attributes.assign(product_id=data.products.product_id)
-        return self.product.encode(frame.assign(**{"product cluster": self.clusters.of_product}) if self.clusters else frame)
+        return self.product.encode(
+            frame.assign(**{"product cluster": self.clusters.of_product}) if self.clusters else frame
+        )
 
     def row_codes(self, data: Dataset, *logs: pd.DataFrame) -> list[np.ndarray]:
         customers, products = self.customer_codes(data).astype(np.int32), self.product_codes(data).astype(np.int32)

@@ -55,7 +55,9 @@ def predict_clicks(
     if method.rival:
         # The rival learns from the earlier half. Its vectors have seen those rows' clicks, so they get none.
         half = len(split.train) // 2
-        vectors = _rival_vectors(method.rival, data, split, split.train.iloc[:half], settings, seed, step(progress, 0, 2))
+        vectors = _rival_vectors(
+            method.rival, data, split, split.train.iloc[:half], settings, seed, step(progress, 0, 2)
+        )
         vectors[0][:half] = 0
         progress = step(progress, 1, 2)
     settings = settings.model_copy(update=method.changes)
@@ -65,7 +67,13 @@ def predict_clicks(
 
 
 def _rival_vectors(
-    rival: str, data: Dataset, split: LogSplit, taught: pd.DataFrame, settings: DeepFMSettings, seed: int, progress: Progress
+    rival: str,
+    data: Dataset,
+    split: LogSplit,
+    taught: pd.DataFrame,
+    settings: DeepFMSettings,
+    seed: int,
+    progress: Progress,
 ) -> list[np.ndarray]:
     """For the training, validation and test rows: the rival's score, followed by its latent vector."""
     from recsys.models.deepfm.rivals import TensorFactors
@@ -86,7 +94,14 @@ def _rival_vectors(
 
     with seeded(seed, settings.device) as rng:
         factors = TensorFactors(known, max(query.sizes, default=1))
-        factors.learn(known, (taught, split.validation), (contexts(taught), contexts(split.validation)), settings.steps, rng, progress)
+        factors.learn(
+            known,
+            (taught, split.validation),
+            (contexts(taught), contexts(split.validation)),
+            settings.steps,
+            rng,
+            progress,
+        )
         cells = [factors.requires_grad_(False).cells(log, contexts(log)) for log in logs]
         return [np.column_stack([array(factors(part)), array(factors.factors(part))]) for part in cells]
 

@@ -64,7 +64,9 @@ class ClickModel(BaseModel):
         fields = ClickFields.fit(known, settings, seed)
         logs = (split.train.tail(_MOST_ROWS), split.validation.tail(_MOST_ROWS // 40))
         rows, validation = (
-            ClickRows(codes, log.clicks.to_numpy(), log.impressions.to_numpy(), None if extra is None else extra[-len(log) :])
+            ClickRows(
+                codes, log.clicks.to_numpy(), log.impressions.to_numpy(), None if extra is None else extra[-len(log) :]
+            )
             for codes, log, extra in zip(fields.row_codes(known, *logs), logs, vectors or (None, None), strict=True)
         )
         vector_size = vectors[0].shape[1] if vectors else 0

@@ -58,7 +58,9 @@ class DeepFM(Recommender[DeepFMSettings, DeepFMState]):
             basket = BasketModel.fit(data, self.settings, seed, step(progress, 0, parts))
         if not missing_log(data):
             data = _with_refusals_as_impressions(data)
-            clicks = ClickModel.fit(data, LogSplit.of(data, keep_test=False), self.settings, seed, step(progress, parts - 1, parts))
+            clicks = ClickModel.fit(
+                data, LogSplit.of(data, keep_test=False), self.settings, seed, step(progress, parts - 1, parts)
+            )
         return DeepFMState(basket=basket, clicks=clicks, click_weight=float(basket is None))
 
     def notes(self) -> list[str]:
@@ -115,6 +117,8 @@ def _with_refusals_as_impressions(data: Dataset) -> Dataset:
     """A declined offer was shown and not taken. Having no date puts it in the training part of the log."""
     if data.declined.empty:
         return data
-    refusals = data.declined.assign(clicks=0.0, impressions=1.0, position=-1, date=data.declined.date.where(data.declined.customer < 0))
+    refusals = data.declined.assign(
+        clicks=0.0, impressions=1.0, position=-1, date=data.declined.date.where(data.declined.customer < 0)
+    )
     log = pd.concat([data.impressions, refusals]).sort_values("customer", kind="stable", ignore_index=True)
     return replace(data, impressions=log)

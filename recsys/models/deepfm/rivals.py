@@ -8,7 +8,16 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from recsys.data.dataset import Dataset
-from recsys.models.torch_loop import Schedule, array, floats, integers, perceptron, shuffled_batches, small_random, train
+from recsys.models.torch_loop import (
+    Schedule,
+    array,
+    floats,
+    integers,
+    perceptron,
+    shuffled_batches,
+    small_random,
+    train,
+)
 from recsys.progress import Progress
 
 _SIZE = 16
@@ -35,7 +44,9 @@ class ConditionalVae(nn.Module):
         divergence = 0.5 * (mean**2 + log_variance.exp() - log_variance - 1).sum(1)
         return self.decoder(torch.cat([latent, condition], 1)).log_softmax(1), mean, divergence
 
-    def learn(self, held: sparse.csr_array, codes: np.ndarray, steps: int, rng: np.random.Generator, progress: Progress) -> None:
+    def learn(
+        self, held: sparse.csr_array, codes: np.ndarray, steps: int, rng: np.random.Generator, progress: Progress
+    ) -> None:
         holders = rng.permutation(np.flatnonzero(np.diff(held.indptr)))
         checked, taught = np.split(holders, [min(len(holders) // 10, 2000)])
         batches = shuffled_batches(len(taught), 256, rng)
@@ -78,7 +89,9 @@ class TensorFactors(nn.Module):
         return torch.stack([table.index_select(0, cells[:, axis]) for axis, table in enumerate(tables)]).prod(0)
 
     def forward(self, cells: Tensor) -> Tensor:
-        bias = self.thing_bias.index_select(0, cells[:, 1] * 3 + cells[:, 3]) + self.domain_bias.index_select(0, cells[:, 3])
+        bias = self.thing_bias.index_select(0, cells[:, 1] * 3 + cells[:, 3]) + self.domain_bias.index_select(
+            0, cells[:, 3]
+        )
         return self.factors(cells).sum(1) + bias
 
     @staticmethod
@@ -99,7 +112,9 @@ class TensorFactors(nn.Module):
         bought = np.vstack(
             [
                 np.column_stack([sales.customer, sales["product"], np.zeros(len(sales)), np.full(len(sales), 1)]),
-                np.column_stack([shop.customer, shop["item"] + self.n_products, np.zeros(len(shop)), np.full(len(shop), 2)]),
+                np.column_stack(
+                    [shop.customer, shop["item"] + self.n_products, np.zeros(len(shop)), np.full(len(shop), 2)]
+                ),
             ]
         )
         cells = [self.cells(log, codes) for log, codes in zip(logs, contexts, strict=True)]
@@ -108,15 +123,23 @@ class TensorFactors(nn.Module):
         batches = shuffled_batches(len(logs[0]), 2048, rng)
 
         def click_loss(part: int, rows: Tensor | slice) -> Tensor:
-            return functional.binary_cross_entropy_with_logits(self(cells[part][rows]), rates[part][rows], weights[part][rows])
+            return functional.binary_cross_entropy_with_logits(
+                self(cells[part][rows]), rates[part][rows], weights[part][rows]
+            )
 
         def loss() -> Tensor:
             value = click_loss(0, integers(next(batches)))
             if len(bought):
                 real = bought[rng.integers(len(bought), size=1024)]
                 made_up, own = real.copy(), real[:, 3] == 1
-                made_up[:, 1] = rng.integers(np.where(own, 0, self.n_products), np.where(own, self.n_products, len(self.things)))
-                value = value + 0.5 * (functional.softplus(-self(integers(real))) + functional.softplus(self(integers(made_up)))).mean()
+                made_up[:, 1] = rng.integers(
+                    np.where(own, 0, self.n_products), np.where(own, self.n_products, len(self.things))
+                )
+                value = (
+                    value
+                    + 0.5
+                    * (functional.softplus(-self(integers(real))) + functional.softplus(self(integers(made_up)))).mean()
+                )
             return value
 
         schedule = Schedule(min(steps, 1000), 20, rate=0.02, decay=0.1)

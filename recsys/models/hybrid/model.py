@@ -12,7 +12,17 @@ from scipy import sparse
 from recsys.data.dataset import Dataset
 from recsys.data.splits import Split, holdout
 from recsys.models.arrays import Array
-from recsys.models.base import Reason, Recommender, Route, Settings, buyer_shares, percent, route_by, sentences, where_positive
+from recsys.models.base import (
+    Reason,
+    Recommender,
+    Route,
+    Settings,
+    buyer_shares,
+    percent,
+    route_by,
+    sentences,
+    where_positive,
+)
 from recsys.models.hybrid.neighbours import Neighbours, basket_keys, distinct_baskets
 from recsys.models.hybrid.rules import Rules, mine_rules
 from recsys.models.hybrid.segments import Segments, fit_segments
@@ -102,11 +112,15 @@ class Hybrid(Recommender[HybridSettings, HybridState]):
         keys, examples, _ = distinct_baskets(data)
         ready = slice(_READY_CELLS // data.n_products if data.n_products <= 1000 else 1)
         scores = baskets.evidence(data.bought[examples[ready]], recipe).scores(recipe, self.best_sellers)
-        return HybridState(segments=segments, baskets=baskets, recipe=recipe, ready_keys=keys[ready], ready_scores=scores)
+        return HybridState(
+            segments=segments, baskets=baskets, recipe=recipe, ready_keys=keys[ready], ready_scores=scores
+        )
 
     def _fit_baskets(self, data: Dataset, seed: int) -> Baskets:
         chosen = self.settings
-        rules, negative = mine_rules(data.bought, chosen.support, chosen.confidence, chosen.rule_length, chosen.most_rules, seed)
+        rules, negative = mine_rules(
+            data.bought, chosen.support, chosen.confidence, chosen.rule_length, chosen.most_rules, seed
+        )
         return Baskets(neighbours=Neighbours.fit(data, chosen.clusters, seed), rules=rules, negative_rules=negative)
 
     def _choose_recipe(self, split: Split, seed: int) -> Recipe:
@@ -120,7 +134,9 @@ class Hybrid(Recommender[HybridSettings, HybridState]):
             Recipe(searched=s, neighbours=n, rule_weight=w, negative=negative)
             for s, n, w, negative in combinations(searched, neighbours, weights, negatives)
         ]
-        split = Split(split.train, split.hidden[split.train.has_history[split.hidden.customer]], split.method, most=3000)
+        split = Split(
+            split.train, split.hidden[split.train.has_history[split.hidden.customer]], split.method, most=3000
+        )
         if not len(split.rows):
             return recipes[0]
         baskets, best_sellers = self._fit_baskets(split.train, seed), buyer_shares(split.train)
@@ -168,7 +184,9 @@ class Hybrid(Recommender[HybridSettings, HybridState]):
             evidence = state.baskets.evidence(data.bought[new[examples]], state.recipe)
             values[new] = evidence.scores(state.recipe, self.best_sellers)[of_customer]
         if state.segments and (cold := np.flatnonzero(~data.has_history)).size:
-            values[cold] = where_positive(state.segments.posterior(data.profile.take(cold)) @ state.segments.best_sellers)
+            values[cold] = where_positive(
+                state.segments.posterior(data.profile.take(cold)) @ state.segments.best_sellers
+            )
         return values
 
     def _reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
@@ -182,7 +200,9 @@ class Hybrid(Recommender[HybridSettings, HybridState]):
         texts[near] = sentences(_neighbour_sentence, (shares[near] * 100).round().astype(int))
         # A rule names its cause, so it leads whenever it gave a fair part of the score.
         ruled = by_rule > np.maximum(shares / 5, tail)
-        texts[ruled] = sentences(lambda rule: state.baskets.rules.sentence(rule, data.product_names), evidence.rule[at][ruled])
+        texts[ruled] = sentences(
+            lambda rule: state.baskets.rules.sentence(rule, data.product_names), evidence.rule[at][ruled]
+        )
         if (segments := state.segments) and (cold := ~data.has_history[rows]).any():
             titles = [segments.title(segment) for segment in range(len(segments))]
             texts[cold] = sentences(

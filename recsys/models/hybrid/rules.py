@@ -65,7 +65,10 @@ def mine_rules(
     columns = np.sort(np.argsort(-baskets.sum(axis=0), kind="stable")[:_MOST_PRODUCTS])
     baskets = baskets[:, columns]
     together = (baskets.T @ baskets).toarray().astype(float)
-    found = (_positive(baskets, together, support, confidence, length, most), _negative(together, baskets.shape[0], most))
+    found = (
+        _positive(baskets, together, support, confidence, length, most),
+        _negative(together, baskets.shape[0], most),
+    )
     positive, negative = (_as_rules(table, columns, bought.shape[1]) for table in found)
     return positive, negative
 
@@ -85,9 +88,14 @@ def _positive(
     itemsets = apriori(frame, (np.ceil(least) - 0.5) / count, max_len=length, low_memory=True)
     rules = association_rules(itemsets, count, min_threshold=0, return_metrics=["support", "confidence", "lift"])
     rules = rules[rules.consequents.map(len) == 1]
-    rules = rules.assign(cause=rules.antecedents.map(lambda cause: tuple(sorted(cause))), effect=rules.consequents.map(min))
+    rules = rules.assign(
+        cause=rules.antecedents.map(lambda cause: tuple(sorted(cause))), effect=rules.consequents.map(min)
+    )
     # A longer cause must say more than each of its products does alone.
-    alone = [max(together[p, effect] / together[p, p] for p in cause) for cause, effect in zip(rules.cause, rules.effect, strict=True)]
+    alone = [
+        max(together[p, effect] / together[p, p] for p in cause)
+        for cause, effect in zip(rules.cause, rules.effect, strict=True)
+    ]
     adds = (rules.cause.map(len) == 1) | (rules.confidence > np.array(alone) * 1.1)
     rules = rules[adds & (rules.confidence >= confidence) & (rules.lift > 1)]
     rules = rules.assign(worth=rules.support * rules.confidence, base=rules.confidence / rules.lift)

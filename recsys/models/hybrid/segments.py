@@ -134,7 +134,12 @@ def _run_em(
     one_hot = [np.eye(max(outcomes))[column] for column in dense]
     if one_hot:
         sizes = {"max_n_outcomes": max(outcomes), "total_outcomes": sum(outcomes)}
-        blocks["codes"] = {"model": "categorical", "n_columns": len(dense) * max(outcomes), "integer_codes": False, **sizes}
+        blocks["codes"] = {
+            "model": "categorical",
+            "n_columns": len(dense) * max(outcomes),
+            "integer_codes": False,
+            **sizes,
+        }
     table = np.hstack([numbers, *one_hot])
     bic: list[tuple[int, float]] = []
     best = np.ones((len(table), 1))
@@ -175,5 +180,7 @@ def _summarised(
         means=means,
         variances=((membership.T @ numbers**2 + 1) / counts - means**2).clip(min=0.01),
         frequencies=frequencies,
-        best_sellers=(((data.bought.T @ membership).T + _SMOOTHING * overall) / (buyers + _SMOOTHING)).astype(np.float32),
+        best_sellers=(((data.bought.T @ membership).T + _SMOOTHING * overall) / (buyers + _SMOOTHING)).astype(
+            np.float32
+        ),
     )
