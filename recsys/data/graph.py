@@ -66,7 +66,7 @@ class Graph:
 
 
 def build_graph(products: pd.DataFrame, uploaded: pd.DataFrame) -> Graph:
-    links = uploaded if len(uploaded) else _links_from_catalogue(products)
+    links = uploaded if len(uploaded) else links_from_catalogue(products)
     ends = [links[[f"{end}_type", end]].set_axis(["type", "key"], axis=1) for end in ("head", "tail")]
     catalogue = pd.DataFrame({"type": "product", "key": products.product_id})
     others = pd.concat(ends).query("type != 'product'").drop_duplicates().sort_values(["type", "key"])
@@ -82,7 +82,7 @@ def build_graph(products: pd.DataFrame, uploaded: pd.DataFrame) -> Graph:
     )
 
 
-def _links_from_catalogue(products: pd.DataFrame) -> pd.DataFrame:
+def links_from_catalogue(products: pd.DataFrame) -> pd.DataFrame:
     """A category stands in for a missing feature or need. A feature serves the needs of the products that have it."""
 
     def listed(column: str) -> pd.DataFrame:

@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 
 from recsys.data.demo import catalogue
+from recsys.errors import UserError
 
 _YEARS = 4
 _PROSPECT_SHARE = 0.15
 _MOST_POLICIES = 9
+_PIECE = 2**16  # rows whose chances are held in memory at once
+_PHONES = [f"07700 900{number:03}" for number in range(1000)]  # a range that the UK reserves for fiction
 _NEEDS = list(catalogue.NEEDS)
 _NAMES = [product[0] for product in catalogue.PRODUCTS]
 
@@ -19,6 +22,8 @@ def generate(
 
     At `signal` 0 nothing about a customer says what they will buy or click; 1 is a believable amount.
     """
+    if customers < 1 or signal < 0:
+        raise UserError("The demo needs at least one customer, and a signal of 0 or more.")
     world = _World(customers, np.random.default_rng(seed), signal, until or pd.Timestamp.today().normalize())
     items, shop = world.shop()
     return {
@@ -67,10 +72,14 @@ class _World:
         leads = self.products.groupby("category").cumcount().to_numpy()
         self.appeal = (rng.normal(0, 0.3, len(_NAMES)) - 0.3 * leads + (self.products.category == "Motor")).to_numpy()
 
-    def draw(self, logits: np.ndarray) -> np.ndarray:
-        """One choice a row, with chances proportional to exp(logits)."""
-        totals = np.exp(logits).cumsum(axis=1)
-        return (totals < self.rng.random((len(logits), 1)) * totals[:, -1:]).sum(axis=1)
+    def draw(self, logits: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """One choice for each of these rows, with chances proportional to exp(logits)."""
+        choices = np.zeros(len(rows), int)
+        for start in range(0, len(rows), _PIECE):
+            piece = logits[rows[start : start + _PIECE]]
+            totals = np.exp(piece - piece.max(axis=1, keepdims=True)).cumsum(axis=1)
+            choices[start : start + _PIECE] = (totals < self.rng.random((len(piece), 1)) * totals[:, -1:]).sum(axis=1)
+        return choices
 
     def dates(self, days_ago: np.ndarray) -> pd.DatetimeIndex:
         return self.until - pd.to_timedelta(days_ago.astype(int), unit="D")
@@ -90,6 +99,7 @@ class _World:
             {
                 "customer_id": self.ids,
                 "name": pd.Series(first) + " " + pd.Series(rng.choice(catalogue.LAST_NAMES.split(), size)),
+                "phone": pd.Categorical.from_codes(np.arange(size) % len(_PHONES), _PHONES),
                 "email": self.ids.str.lower() + "@example.com",
                 "age": rng.normal(ages[self.stage], ages[self.stage] / 7).clip(18, 95).round(),
                 "sex": pd.Categorical.from_codes(sex, ["F", "M"]),
@@ -108,7 +118,7 @@ class _World:
         days_ago = rng.uniform(0, 365 * _YEARS, len(rows))
         rounds = []
         for _ in range(_MOST_POLICIES):
-            product = self.draw(logits[rows])
+            product = self.draw(logits, rows)
             rounds.append(pd.DataFrame({"customer": rows, "product": product, "days_ago": days_ago}))
             logits[rows] += effects[product]
             logits[rows, product] = -np.inf
@@ -133,7 +143,7 @@ class _World:
         items = pd.DataFrame({"item_id": [f"S{number:03}" for number in range(len(texts))], "description": texts})
         rows = np.repeat(np.arange(self.size), self.rng.poisson(7, self.size) * (self.rng.random(self.size) < 0.6))
         per_need = len(items) // len(_NEEDS)
-        item = self.draw(self.needs[rows]) * per_need + self.rng.integers(per_need, size=len(rows))
+        item = self.draw(self.needs, rows) * per_need + self.rng.integers(per_need, size=len(rows))
         events = {
             "customer_id": self.customer_ids(rows),
             "item_id": pd.Categorical.from_codes(item, items.item_id),
@@ -147,13 +157,13 @@ class _World:
         rows = rng.permutation(
             np.repeat(np.arange(self.size), rng.poisson(10, self.size) * (rng.random(self.size) < 0.5))
         )
-        need = self.draw(self.needs[rows])
+        need = self.draw(self.needs, rows)
         # The site mostly shows what suits the search.
         product = np.zeros(len(rows), int)
         for searched, fit in enumerate(np.exp(3.5 * self.meets.T.astype(float))):
             product[need == searched] = rng.choice(len(fit), (need == searched).sum(), p=fit / fit.sum())
         device = rng.integers(2, size=len(rows))
-        interest = 0.5 * np.einsum("ij,ij->i", self.needs[rows], self.meets[product])
+        interest = 0.5 * (self.needs @ self.meets.T)[rows, product]
         logit = (
             -3.0
             + interest
