@@ -15,9 +15,9 @@ _MOST_FIELDS = 30
 _YEAR = 365.25
 
 
-def known_then(past: Dataset, now: Dataset) -> np.ndarray:
-    """Who could have been called at the time. A list that holds only buyers did not yet hold the later ones."""
-    return past.has_history | (not now.has_history.all())
+def traced(data: Dataset) -> np.ndarray:
+    """Who has left any trace. Of the others, nothing shows that the business knew them before they bought."""
+    return data.has_history | data.has_source | (np.bincount(data.impressions.customer, minlength=len(data)) > 0)
 
 
 def _features(data: Dataset, today: pd.Timestamp, products: np.ndarray, fields: Fields) -> np.ndarray:
@@ -59,11 +59,12 @@ def activity(data: Dataset, today: pd.Timestamp, period: int, seed: int) -> np.n
     sample = data.sample(_MOST_ROWS // 8, seed)
     products = np.argsort(-data.bought.sum(axis=0), kind="stable")[:_MOST_PRODUCTS]
     fields = Fields(fields=Fields.fit(sample.profile, bands=12, most=30).fields[:_MOST_FIELDS])
+    untraced = ~traced(data)
     tables, labels, owners = [], [], []
     for gap in gaps:
         start = today - pd.Timedelta(days=period + int(gap))
         split = by_time(sample, start, period)
-        rows = np.flatnonzero(known_then(split.train, sample))
+        rows = np.flatnonzero(traced(split.train) | untraced.any())
         tables.append(_features(split.train, start, products, fields)[rows])
         labels.append(np.isin(rows, split.hidden.customer))
         owners.append(rows)
@@ -71,11 +72,15 @@ def activity(data: Dataset, today: pd.Timestamp, period: int, seed: int) -> np.n
     # Periods overlap, so stopping is checked on other customers, not on other rows.
     checked = (np.random.default_rng(seed).random(len(sample)) < 0.15)[np.concatenate(owners)]
     if any(len(np.unique(bought[part])) < 2 for part in (checked, ~checked)):
-        return np.full(len(data), (bought.sum() + 0.5) / (len(bought) + 1))
+        return np.full(len(data), (bought.sum() + 0.5) / (len(bought) + 1), np.float32)
     trees = HistGradientBoostingClassifier(
         max_iter=300, learning_rate=0.06, max_depth=4, min_samples_leaf=200, early_stopping=True, random_state=seed
     )
     trees.fit(table[~checked], bought[~checked], X_val=table[checked], y_val=bought[checked])
-    return np.concatenate(
+    chances = np.concatenate(
         [trees.predict_proba(_features(chunk, today, products, fields))[:, 1] for _, chunk in data.chunks()]
     )
+    if untraced.any():
+        # Many lists gain a customer only with their first purchase, so past prospects look keener than they were.
+        chances[untraced] *= min(np.median(chances[~untraced]) / chances[untraced].mean(), 1)
+    return chances.astype(np.float32)

@@ -13,43 +13,56 @@ class Limits:
     products: np.ndarray  # infinite where there is no limit
     owners: np.ndarray
 
-    def scaled(self, factor: float, rng: np.random.Generator) -> "Limits":
-        """Rounded at random, so that small limits are right on average."""
-        products, owners = (np.floor(limit * factor + rng.random(len(limit))) for limit in (self.products, self.owners))
-        return Limits(round(self.capacity * factor), products, owners)
+    def grown_to(self, capacity: int) -> "Limits":
+        """Every limit in proportion, rounded down."""
+        products, owners = (np.floor(limit * capacity / self.capacity) for limit in (self.products, self.owners))
+        return Limits(capacity, products, owners)
+
+    def left_after(self, offers: pd.DataFrame) -> "Limits":
+        return Limits(
+            self.capacity - len(offers),
+            self.products - np.bincount(offers["product"], minlength=len(self.products)),
+            self.owners - np.bincount(offers.owner, minlength=len(self.owners)),
+        )
+
+    def classes(self, offers: pd.DataFrame) -> tuple[np.ndarray, np.ndarray]:
+        """Each offer's product and owner, with all those that have no limit as one: -1."""
+        product, owner = offers["product"].to_numpy(), offers.owner.to_numpy()
+        return np.where(np.isinf(self.products[product]), -1, product), np.where(
+            np.isinf(self.owners[owner]), -1, owner
+        )
 
 
 def worthwhile(values: np.ndarray, limits: Limits) -> tuple[np.ndarray, np.ndarray]:
     """The (customer, product) pairs that a best list can use. `values` is 0 where there is no offer.
 
-    A customer never needs an offer below their best unlimited one, nor a product more customers than its capacity.
+    A customer never needs an offer below their best unlimited one.
     """
     free = np.where(np.isinf(limits.products), values, 0)
-    best = free.argmax(axis=1)
-    wanted = (values > free.max(axis=1, keepdims=True)) & (limits.products > 0)
-    wanted[np.arange(len(values)), best] |= free.max(axis=1) > 0
+    each, best = np.arange(len(values)), free.argmax(axis=1)
+    wanted = (values > free[each, best][:, None]) & (limits.products > 0)
+    wanted[each, best] |= free[each, best] > 0
     rows, products = np.nonzero(wanted)
     return rows, products
 
 
 def shortlist(offers: pd.DataFrame, limits: Limits) -> pd.DataFrame:
-    """Drop each offer that enough better ones, under the same limits, make needless."""
-    owner, product = offers.owner.to_numpy(), offers["product"].to_numpy()
-    room = np.minimum(limits.owners[owner], limits.capacity)
-    peers = [
-        np.where(np.isinf(limits.owners[owner]), -1, owner),
-        np.where(np.isinf(limits.products[product]), -1, product),
-    ]
-    return offers[offers.value.groupby(peers).rank(method="first", ascending=False) <= room]
+    """`worthwhile` offers from the most valuable down, less those that enough better ones make needless.
+
+    An offer is needless when its owner's limit, or the capacity, could be filled with better offers of its product:
+    one of those is then always free to take its place.
+    """
+    offers = offers.sort_values("value", ascending=False, kind="stable")
+    better = offers.groupby(list(limits.classes(offers)), sort=False).cumcount().to_numpy()
+    offers = offers[(better < limits.owners[offers.owner]) & (limits.products[offers["product"]] > 0)]
+    return offers[offers.groupby(limits.classes(offers)[0], sort=False).cumcount() < limits.capacity]
 
 
 def allocate(offers: pd.DataFrame, limits: Limits) -> pd.DataFrame:
-    """The best subset of `offers` (customer, product, owner, value), from the most valuable down."""
+    """The best subset of `worthwhile` offers (customer, product, owner, value), from the most valuable down."""
     offers = shortlist(offers, limits)
-    if offers.empty:
+    if np.isinf(limits.products[offers["product"]]).all():  # nothing competes, so the shortlist is the answer
         return offers
-    if np.isinf(limits.products).all() and offers.customer.is_unique:  # nothing competes: the top ones are the best
-        return offers.nlargest(limits.capacity, "value")
     customers, each = pd.factorize(offers.customer)[0], np.arange(len(offers))
     groups = [
         (customers, np.ones(customers.max() + 1)),
@@ -57,13 +70,14 @@ def allocate(offers: pd.DataFrame, limits: Limits) -> pd.DataFrame:
         (offers.owner.to_numpy(), limits.owners),
         (np.zeros(len(offers), int), np.array([limits.capacity])),
     ]
-    constraints = [
-        optimize.LinearConstraint(
-            sparse.csr_array((np.ones(len(offers)), (rows, each)), (len(most), len(offers))), ub=most
-        )
-        for rows, most in groups
-    ]
+    counted = [sparse.csr_array((np.ones(len(each)), (rows, each)), (len(most), len(each))) for rows, most in groups]
+    most = np.concatenate([most for _, most in groups])
     # The limits form a flow network, so the corners of the linear programme are already whole numbers.
-    gains = (offers.value / offers.value.max()).to_numpy(float) * 1000
-    solution = optimize.milp(-gains, constraints=constraints, bounds=optimize.Bounds(0, 1), options={"presolve": False})
-    return offers[solution.x > 0.5].sort_values("value", ascending=False, kind="stable")
+    solution = optimize.linprog(
+        -(offers.value / offers.value.max()).to_numpy(float) * 1e4 - 1e-5,  # the least offer clears the tolerance
+        A_ub=sparse.vstack(counted, "csr")[np.isfinite(most)],
+        b_ub=most[np.isfinite(most)],
+        method="highs-ipm",
+        options={"presolve": False},
+    )
+    return offers[solution.x > 0.5]

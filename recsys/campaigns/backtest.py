@@ -12,7 +12,7 @@ OURS, RECENT, BEST_SELLERS, RANDOM = "Next Offer list", "Latest buyers, best sel
 class Backtest(BaseModel):
     tested_on: str
     chances: Array  # customers by products, as predicted before the period
-    activity: Array
+    dated: bool
     bought: Sparse
     best_sellers: Array
     last_purchase: Array
@@ -27,21 +27,17 @@ class Backtest(BaseModel):
         if not len(rows):
             return pd.DataFrame(columns=["list", "share", "taken", "value", "buyers"])
         worth, bought, each = worth[rows], self.bought[rows].toarray(), np.arange(len(rows))
-        ours, best_seller = worth.argmax(axis=1), np.where(worth > 0, self.best_sellers + 1, 0).argmax(axis=1)
-        any_offer = (worth > 0) / (worth > 0).sum(axis=1, keepdims=True)
+
+        def offering(products: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            return bought[each, products], bought[each, products] * values[products]
+
+        best_seller = offering(np.where(worth > 0, self.best_sellers + 1, 0).argmax(axis=1))
+        at_random, no_order = bought * (worth > 0) / (worth > 0).sum(axis=1, keepdims=True), np.zeros(len(rows))
         lists = {
-            OURS: (worth.max(axis=1), bought[each, ours], bought[each, ours] * values[ours]),
-            RECENT: (
-                self.last_purchase[rows],
-                bought[each, best_seller],
-                bought[each, best_seller] * values[best_seller],
-            ),
-            BEST_SELLERS: (
-                np.zeros(len(rows)),
-                bought[each, best_seller],
-                bought[each, best_seller] * values[best_seller],
-            ),
-            RANDOM: (np.zeros(len(rows)), (bought * any_offer).sum(axis=1), (bought * any_offer) @ values),
+            OURS: (worth.max(axis=1), *offering(worth.argmax(axis=1))),
+            RECENT: (self.last_purchase[rows], *best_seller),
+            BEST_SELLERS: (no_order, *best_seller),
+            RANDOM: (no_order, at_random.sum(axis=1), at_random @ values),
         }
         if np.isnan(self.last_purchase).all():
             del lists[RECENT]
@@ -57,12 +53,25 @@ class Backtest(BaseModel):
             tables.append(rates.assign(list=name, share=shares))
         return pd.concat(tables, ignore_index=True)
 
+    def sentence(self, values: np.ndarray, share: float) -> str:
+        """The gains of calling this share of the customers, in words."""
+        gains = self.gains(values)
+        if gains.empty:
+            return "No customer in the test could have been offered these products."
+        percent = min(max(round(share * 100), 1), 100)
+        taken = gains[gains.share == percent / 100].set_index("list").taken
+        return (
+            f"Tested on {self.tested_on}: among the top {percent}% of customers, {taken[OURS]:.1%} took the product "
+            f"chosen for them. For customers picked at random, that is {taken[BEST_SELLERS]:.1%} with the best seller "
+            f"and {taken[RANDOM]:.1%} with any product. This predicts who buys, not who is persuaded by a call."
+        )
+
     def deciles(self) -> pd.DataFrame:
         """Predicted and actual purchases, from the tenth of customers rated highest to the lowest."""
         counts = pd.DataFrame(
             {"customers": 1, "predicted": self.chances.sum(axis=1), "actual": self.bought.sum(axis=1)}
         )
-        if np.ptp(self.activity) == 0:  # every customer has one hidden product, so judge the best offer
+        if not self.dated:  # every customer has one hidden product, so judge the best offer
             best = self.chances.argmax(axis=1)
             counts = counts.assign(predicted=self.chances.max(axis=1), actual=self.bought[np.arange(len(best)), best])
         tenth = np.argsort(np.argsort(-counts.predicted.to_numpy(), kind="stable")) * 10 // len(counts) + 1

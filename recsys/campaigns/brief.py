@@ -11,6 +11,7 @@ from recsys.errors import UserError
 from recsys.models.hybrid.segments import Segments
 
 NO_OWNER = "(no owner)"
+SHORTEST_PERIOD = 7
 
 
 class Filter(BaseModel):
@@ -74,14 +75,14 @@ class Audience(BaseModel):
 class Brief(BaseModel):
     capacity: int = Field(ge=1)  # calls; the control group comes on top
     model: str = "auto"
-    period: int = Field(90, ge=7, le=730)  # days in which a purchase counts
+    period: int = Field(90, ge=SHORTEST_PERIOD, le=730)  # days in which a purchase counts
     products: list[str] = []  # none means all
     audience: Audience = Audience()
     product_limits: dict[str, NonNegativeInt] = {}
     owner_limits: dict[str, NonNegativeInt] = {}
     per_owner: NonNegativeInt | None = None  # for owners with no limit of their own
-    control_share: float = Field(0.2, ge=0, le=0.5)  # of the eligible customers
+    control_share: float = Field(0.2, ge=0, le=0.5)  # of the selected customers
     rest_days: NonNegativeInt = 30  # since a customer's last call
     refusal_days: NonNegativeInt = 180  # since they declined the same product
     win_back: bool = True
-    seed: int | None = None  # of the control group; by default each campaign draws its own
+    seed: NonNegativeInt | None = None  # of the control group; by default each campaign draws its own

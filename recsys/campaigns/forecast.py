@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
-from scipy import optimize, special
+from scipy import optimize
 
-from recsys.campaigns.activity import activity, known_then
+from recsys.campaigns.activity import activity, traced
 from recsys.campaigns.backtest import Backtest
+from recsys.campaigns.brief import SHORTEST_PERIOD
 from recsys.data.dataset import Dataset
 from recsys.data.dates import to_days
 from recsys.data.splits import Split, as_of, by_products, by_time
@@ -18,38 +19,41 @@ from recsys.models.ranking import offerable
 from recsys.progress import Progress, silent, within
 
 _MOST_CUSTOMERS = 100_000
-_BACKTEST_CELLS = 2**22
 _LEAST_BUYERS = 10
+_LEAST_SHARE = 1e-4  # of a customer's top score
+_USUAL_WEIGHTS = np.array([0.5, 0, 0.5])
 
 
 class Choice(BaseModel):
-    """Which product a buyer takes: a softmax over the model's score and the product's recent sales."""
+    """Which products a buyer takes: a softmax over the model's score and the product's recent sales."""
 
-    weights: list[float]  # a pair for customers without purchases, then a pair for those with
-    picks: float  # new products a buyer
+    weights: Array  # of each of `_terms`; a row for customers without purchases, then a row for those with
+    picks: Array  # new products a buyer, for the same two groups
     sales: Array  # log shares
 
     @classmethod
     def fit(cls, model: Model, split: Split, sales_now: np.ndarray) -> "Choice":
-        split = Split(split.train, split.hidden, split.method, most=5000)
-        scores, sales = _log_scores(model, split.test), _log_sales(split.train)
-        truth = split.truth.toarray() * np.isfinite(scores)
-        if np.count_nonzero(truth.any(axis=1)) < _LEAST_BUYERS:
-            raise UserError("Too few purchases to calibrate on. Choose a longer period, or import more data.")
-
-        def loss(weights: np.ndarray) -> float:
-            shares = _shares(scores, sales, weights, split.test.has_history)
-            # The small penalty settles a pair that no calibration customer informs.
-            return float(-np.log(shares[truth > 0] + 1e-12).sum() + ((weights - 0.5) ** 2).sum())
-
-        best = optimize.minimize(
-            loss, np.full(4, 0.5), method="L-BFGS-B", bounds=[(0.05, 10), (0, 3)] * 2, options={"maxiter": 20}
+        split = Split(split.train, split.hidden, split.method, most=_most_rows(split.train))
+        if len(split.rows) < _LEAST_BUYERS:
+            raise UserError(
+                "Too few purchases to calibrate on. Import more data or, with dates, choose a longer period."
+            )
+        terms, closed = _terms(model, split.test, _log_sales(split.train))
+        truth = split.truth.toarray() * ~closed
+        groups = [split.test.has_history == has_history for has_history in (False, True)]
+        # A group with few buyers borrows from all.
+        groups = [group if group.sum() >= _LEAST_BUYERS else np.ones_like(group) for group in groups]
+        return cls(
+            weights=np.array([_fit_weights(terms[:, group], closed[group], truth[group]) for group in groups]),
+            picks=np.array([truth[group].sum() / group.sum() for group in groups]),
+            sales=sales_now,
         )
-        return cls(weights=best.x.tolist(), picks=split.truth.sum() / len(split.rows), sales=sales_now)
 
     def given_a_purchase(self, model: Model, data: Dataset) -> np.ndarray:
-        shares = _shares(_log_scores(model, data), self.sales, np.array(self.weights), data.has_history)
-        return 1 - (1 - shares) ** self.picks
+        terms, closed = _terms(model, data, self.sales)
+        group = data.has_history.astype(int)
+        shares = _shares(np.einsum("ct,tcp->cp", self.weights[group].astype(np.float32), terms), closed)
+        return np.minimum(shares * self.picks[group, None].astype(np.float32), 1)
 
 
 class Forecast(BaseModel):
@@ -69,78 +73,104 @@ class Forecast(BaseModel):
         return self.activity[rows, None] * self.choice.given_a_purchase(model, customers)
 
 
-def _log_scores(model: Model, data: Dataset) -> np.ndarray:
-    values = offerable(model.score(data).values, data)
-    if model.log_scores:
-        return values
-    floor = 1e-4 * values.max(axis=1, keepdims=True, initial=1e-20)
-    return np.where(np.isfinite(values), np.log(np.maximum(values, floor)), -np.inf)
+def _terms(model: Model, data: Dataset, sales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """What the softmax weighs, as terms by customers by products; and which products a customer holds.
+
+    The second term tames scores with a long tail. A product without a score counts as the customer's last.
+    """
+    closed = np.isinf(offerable(np.zeros((len(data), data.n_products), np.float32), data))
+    scores = model.score(data).values
+    unscored = ~np.isfinite(scores) | closed
+    scores[unscored] = np.nan
+    if not model.log_scores:
+        top = np.fmax.reduce(scores, axis=1, keepdims=True, initial=1e-20)
+        scores = np.log(np.fmax(scores / top, _LEAST_SHARE))
+    scores = np.nan_to_num(np.where(unscored, np.fmin.reduce(scores, axis=1, keepdims=True), scores), copy=False)
+    scores -= scores.mean(axis=1, keepdims=True)
+    return np.stack([scores, np.arcsinh(scores), np.broadcast_to(sales, scores.shape)], dtype=np.float32), closed
 
 
 def _log_sales(data: Dataset) -> np.ndarray:
     return np.log((recent_shares(data, 45) if data.has_timeline else buyer_shares(data)) + 0.01 / data.n_products)
 
 
-def _shares(scores: np.ndarray, sales: np.ndarray, weights: np.ndarray, has_history: np.ndarray) -> np.ndarray:
-    own = weights.reshape(2, 2)[has_history.astype(int)]
-    with np.errstate(invalid="ignore"):  # a customer who holds everything has no softmax
-        return np.nan_to_num(special.softmax(own[:, :1] * scores + own[:, 1:] * sales, axis=1))
+def _shares(logits: np.ndarray, closed: np.ndarray) -> np.ndarray:
+    """Above 0 for every open product, so that a campaign can offer any; all 0 for a customer who holds everything."""
+    logits[closed] = -1e30
+    shares = np.exp(np.maximum(logits - logits.max(axis=1, keepdims=True), -30)) * ~closed
+    return shares / shares.sum(axis=1, keepdims=True).clip(min=1)
+
+
+def _fit_weights(terms: np.ndarray, closed: np.ndarray, truth: np.ndarray) -> np.ndarray:
+    flat, picks = terms.reshape(len(terms), -1), truth.sum(axis=1, keepdims=True)
+
+    def loss(weights: np.ndarray) -> tuple[float, np.ndarray]:
+        shares = _shares((weights.astype(np.float32) @ flat).reshape(truth.shape), closed)
+        away = weights - _USUAL_WEIGHTS  # a small penalty settles what the buyers leave open
+        slope = flat @ (shares * picks - truth).ravel() + 2 * away
+        return float(away @ away - np.log(shares[truth > 0], dtype=float).sum()), slope
+
+    # The bounds keep a higher score from ever meaning a lower chance.
+    bounds = [(0.01, 10), (0, 10), (0, 3)]
+    return optimize.minimize(loss, _USUAL_WEIGHTS, jac=True, bounds=bounds, options={"maxiter": 30}).x
 
 
 def fit_forecast(model: Model, data: Dataset, period: int, seed: int = 0, progress: Progress = silent) -> Forecast:
     """Calibration needs purchases that the model has not seen, so a twin of it is trained on less data."""
     if data.purchases.empty:
         raise UserError("A campaign needs purchases or a holdings sheet to calibrate on. Import one first.")
-    sample = data.sample(_MOST_CUSTOMERS, seed)
-    twin = type(model)(model.settings)
-    if not data.has_timeline:
-        return _undated(twin, data, sample, seed, progress)
+    sample, twin = data.sample(_MOST_CUSTOMERS, seed), type(model)(model.settings)
     tomorrow, length = data.latest + pd.Timedelta(days=1), pd.Timedelta(days=period)
-    if (days := (tomorrow - data.purchases.date.min()).days) < 3 * period:
+    days = (tomorrow - data.purchases.date.min()).days
+    if not data.has_timeline or days < 3 * SHORTEST_PERIOD:
+        return _undated(twin, data, sample, seed, progress)
+    if days < 3 * period:
         raise UserError(
-            f"The purchases span {days} days, and a period needs three times its length. Choose {days // 3} days or fewer."
+            f"The purchases span {days} days, and must span three periods. Choose a period of {days // 3} days or less."
         )
     start = tomorrow - length
     last, before = by_time(sample, start, period), by_time(sample, start - length, period)
     twin.fit(before.train, seed, within(progress, 0, 0.7, "replaying the past"))
     progress(0.7, "checking on the last period")
-    rows = _backtest_rows(np.flatnonzero(known_then(last.train, sample)), data, seed)
-    then = activity(last.train, start, period, seed)[rows]
-    chances = then[:, None] * Choice.fit(twin, before, _log_sales(last.train)).given_a_purchase(
-        twin, last.train.take(rows)
-    )
+    rows = _backtest_rows(np.flatnonzero(traced(last.train)), data, seed)
+    choice_then = Choice.fit(twin, before, _log_sales(last.train)).given_a_purchase(twin, last.train.take(rows))
+    chances = activity(last.train, start, period, seed)[rows, None] * choice_then
     progress(0.85, "estimating who will buy")
     return Forecast(
         period=period,
-        activity=activity(as_of(data, tomorrow), tomorrow, period, seed).astype(np.float32),
+        activity=activity(as_of(data, tomorrow), tomorrow, period, seed),
         choice=Choice.fit(twin, last, _log_sales(data)),
-        backtest=_backtest(last, rows, chances, then, f"the {period} days from {start:%d %B %Y}"),
+        backtest=_backtest(last, rows, chances, f"the {period} days from {start:%d %B %Y}", dated=True),
     )
 
 
 def _undated(twin: Model, data: Dataset, sample: Dataset, seed: int, progress: Progress) -> Forecast:
+    """Half of the customers who lost a product calibrate the fit, and the other half test it."""
     split = by_products(sample, seed, cold_share=0.05)
     split = Split(split.train, split.hidden.sample(frac=1, random_state=seed).drop_duplicates("customer"), split.method)
     twin.fit(split.train, seed, within(progress, 0, 0.9, "training without some products"))
-    taught = split.hidden.customer % 2 == 0
-    choice = Choice.fit(twin, Split(split.train, split.hidden[taught], split.method), _log_sales(data))
-    rows = _backtest_rows(split.hidden.customer[~taught].to_numpy(), data, seed)
+    choice = Choice.fit(twin, Split(split.train, split.hidden[::2], split.method), _log_sales(data))
+    rows = _backtest_rows(split.hidden.customer[1::2].to_numpy(), data, seed)
     chances = choice.given_a_purchase(twin, split.train.take(rows))
-    backtest = _backtest(split, rows, chances, np.ones(len(rows)), "products hidden at random")
+    backtest = _backtest(split, rows, chances, "products hidden at random", dated=False)
     return Forecast(period=None, activity=np.ones(len(data), np.float32), choice=choice, backtest=backtest)
 
 
 def _backtest_rows(rows: np.ndarray, data: Dataset, seed: int) -> np.ndarray:
-    return np.sort(np.random.default_rng(seed).permutation(rows)[: max(_BACKTEST_CELLS // data.n_products, 200)])
+    return np.sort(np.random.default_rng(seed).permutation(rows)[: _most_rows(data)])
 
 
-def _backtest(split: Split, rows: np.ndarray, chances: np.ndarray, active: np.ndarray, tested_on: str) -> Backtest:
+def _most_rows(data: Dataset) -> int:
+    return max(2**22 // data.n_products, 200)
+
+
+def _backtest(split: Split, rows: np.ndarray, chances: np.ndarray, tested_on: str, dated: bool) -> Backtest:
     last_purchase = np.full(len(split.train), np.nan)
     np.fmax.at(last_purchase, split.train.purchases.customer, to_days(split.train.purchases.date))
     return Backtest(
         tested_on=tested_on,
         chances=chances.astype(np.float32),
-        activity=active,
+        dated=dated,
         bought=split.train.matrix(split.hidden)[rows],
         best_sellers=buyer_shares(split.train),
         last_purchase=last_purchase[rows],

@@ -1,14 +1,18 @@
 """From a brief to a call list and its control group."""
 
 import secrets
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from recsys.campaigns.allocation import Limits, allocate, worthwhile
+from recsys.campaigns.allocation import Limits, shortlist, worthwhile
 from recsys.campaigns.brief import NO_OWNER, Brief
+from recsys.campaigns.control import CALL, CONTROL, calls_and_control, selection_size
 from recsys.campaigns.forecast import Forecast
 from recsys.campaigns.policy import Policy
 from recsys.campaigns.results import detectable_lift
@@ -18,7 +22,8 @@ from recsys.models.base import Model
 from recsys.models.hybrid.segments import Segments
 from recsys.models.ranking import offer_reasons
 
-CALL, CONTROL = "call", "control"
+_STANDINGS = {"active": "Holds nothing now", "lapsed": "Not a lapsed customer", "prospects": "Has bought before"}
+_OFFERS_AT_ONCE = 2**20
 
 
 class Summary(BaseModel):
@@ -43,7 +48,7 @@ class Campaign:
 
     @property
     def call_list(self) -> pd.DataFrame:
-        return self.members[self.members.group == CALL].drop(columns="group").reset_index(drop=True)
+        return self.members[self.members.group == CALL].drop(columns=["group", "measured"]).reset_index(drop=True)
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,6 +85,8 @@ def _limits(data: Dataset, brief: Brief, owners: pd.Index) -> Limits:
         products[data.product_row(product)] = most
     if unknown := set(brief.owner_limits) - set(owners):
         raise UserError(f"There is no owner '{unknown.pop()}'. The owners: {', '.join(owners[:20])}.")
+    if brief.per_owner is not None and "owner" not in data.customers:
+        raise UserError("A limit for each owner needs an owner column. Import one with the customers.")
     usual = np.inf if brief.per_owner is None else brief.per_owner
     return Limits(brief.capacity, products, np.array([brief.owner_limits.get(owner, usual) for owner in owners], float))
 
@@ -95,7 +102,7 @@ def _removals(sources: Sources, brief: Brief) -> dict[str, np.ndarray]:
     recent = [c for c in sources.earlier if (data.today - pd.Timestamp(c.summary.start)).days < brief.rest_days]
     return {
         "Outside the audience": ~brief.audience.members(data, sources.segments),
-        f"Not among {brief.audience.standing.removesuffix('s')} customers": ~brief.audience.in_standing(data),
+        _STANDINGS.get(brief.audience.standing, ""): ~brief.audience.in_standing(data),
         "No consent": ~data.consents,
         "On the do-not-contact list": sources.policy.blocked(data),
         "In a running campaign's control group": among(running, CONTROL),
@@ -103,64 +110,77 @@ def _removals(sources: Sources, brief: Brief) -> dict[str, np.ndarray]:
     }
 
 
-def _offers(sources: Sources, brief: Brief, rows: np.ndarray, values: np.ndarray, limits: Limits) -> pd.DataFrame:
-    data, size, found = sources.data, chunk_size(sources.data.n_products), []
+def _forbidden(sources: Sources, brief: Brief, customers: Dataset) -> Iterator[tuple[str, Any]]:
+    """Each reason not to make an offer, with an index to its cells among these customers by products."""
+    if not brief.win_back:
+        yield "Held it before", customers.bought.nonzero()
+    if sources.policy.product_rules:
+        yield "Fails a product rule", sources.policy.barred(customers)
+    refused = customers.declined[(customers.today - customers.declined.date).dt.days < brief.refusal_days]
+    if len(refused):
+        yield "Declined it recently", (refused.customer.to_numpy(), refused["product"].to_numpy())
+
+
+def _offers(
+    sources: Sources, brief: Brief, rows: np.ndarray, owners: np.ndarray, limits: Limits
+) -> tuple[pd.DataFrame, Counter[str]]:
+    """The offers that a list within `limits` could use, and how many customers have none, by reason."""
+    data, size = sources.data, chunk_size(sources.data.n_products)
+    values = product_values(data, brief)[0].astype(np.float32)
+    found = [pd.DataFrame(columns=["customer", "product", "owner"], dtype=int).assign(chance=0.0, value=0.0)]
+    removed: Counter[str] = Counter()
     for start in range(0, len(rows), size):
         chunk = data.take(part := rows[start : start + size])
         chances = sources.forecast.chances(
             sources.model, chunk.without_attributes(sources.policy.excluded_attributes), part
         )
-        chances[sources.policy.barred(chunk)] = 0
-        refused = chunk.declined[(data.today - chunk.declined.date).dt.days < brief.refusal_days]
-        chances[refused.customer, refused["product"]] = 0
-        if not brief.win_back:
-            chances[chunk.bought.nonzero()] = 0
-        at, products = worthwhile(chances * values, limits)
-        found.append(pd.DataFrame({"customer": part[at], "product": products, "chance": chances[at, products]}))
-    offers = (
-        pd.concat(found, ignore_index=True)
-        if found
-        else pd.DataFrame(columns=["customer", "product", "chance"], dtype=int)
-    )
-    return offers.assign(value=offers.chance * values[offers["product"]])
+        worth = chances * values
+        left = np.count_nonzero(worth.any(axis=1))
+        removed["Already holds what is on offer"] += len(part) - left
+        for reason, cells in _forbidden(sources, brief, chunk):
+            worth[cells] = 0
+            before, left = left, np.count_nonzero(worth.any(axis=1))
+            removed[reason] += before - left
+        at, products = pairs = worthwhile(worth, limits)
+        offers = {"customer": part[at], "product": products, "owner": owners[part[at]]}
+        found.append(pd.DataFrame(offers).assign(chance=chances[pairs], value=worth[pairs]))
+        if sum(map(len, found)) > 2 * len(found[0]) + _OFFERS_AT_ONCE:
+            found = [shortlist(pd.concat(found, ignore_index=True), limits)]
+    return pd.concat(found, ignore_index=True), removed
 
 
 def plan(sources: Sources, brief: Brief) -> Campaign:
-    """Eligible customers are split at random, and the same rule picks the best of each part.
-
-    So the control group is like the called one, and every limit holds for the calls exactly.
-    """
+    """The best eligible customers are selected, and a lot then decides which of them are called."""
     data = sources.data
     brief = brief.model_copy(update={"seed": secrets.randbits(32) if brief.seed is None else brief.seed})
-    eligible, funnel = np.ones(len(data), bool), [("All customers", len(data))]
-    for reason, removed in _removals(sources, brief).items():
-        funnel.append((reason, int((eligible & removed).sum())))
-        eligible &= ~removed
     (values, worth), (owner_rows, owners) = product_values(data, brief), pd.factorize(_owners(data))
-    limits, rng = _limits(data, brief, owners), np.random.default_rng(brief.seed)
-    offers = _offers(sources, brief, np.flatnonzero(eligible), values, limits)
-    offers["owner"] = owner_rows[offers.customer]
-    held_out = (rng.random(len(data)) < brief.control_share)[offers.customer]
-    calls = allocate(offers[~held_out], limits)
-    control = allocate(offers[held_out], limits.scaled(brief.control_share / (1 - brief.control_share), rng))
-    offerable = offers.customer.nunique()
-    funnel += [
-        ("No product that they may be offered", int(eligible.sum()) - offerable),
-        ("Beyond the capacity or a limit", offerable - len(calls) - len(control)),
-        ("Control group", len(control)),
-    ]
-    rate = float(calls.chance.mean()) if sources.forecast.period and len(calls) else None
+    if not values.any():
+        raise UserError(f"No product of this campaign has a {worth} above zero. Choose others, or mend the products.")
+    eligible, funnel = np.ones(len(data), bool), {}
+    for reason, removed in _removals(sources, brief).items():
+        funnel[reason] = int((eligible & removed).sum())
+        eligible &= ~removed
+    limits, size = _limits(data, brief, owners), selection_size(brief.capacity, brief.control_share)
+    # Twice the selection leaves enough offers to fill up with after the draw.
+    offers, without_offer = _offers(sources, brief, np.flatnonzero(eligible), owner_rows, limits.grown_to(2 * size))
+    chosen = calls_and_control(offers, limits, size, np.random.default_rng(brief.seed))
+    calls, control = (int((chosen.group == group).sum()) for group in (CALL, CONTROL))
+    funnel |= without_offer
+    funnel["Beyond the capacity or a limit"] = len(data) - sum(funnel.values()) - len(chosen)
+    funnel["Control group"] = control
+    measured = chosen[chosen.measured]
+    rate = float(measured.chance.mean()) if sources.forecast.period else None
     summary = Summary(
         brief=brief,
         start=f"{data.today:%Y-%m-%d}",
         measure=sources.forecast.measure,
         worth=worth,
-        funnel=[(reason, count) for reason, count in funnel if count],
-        calls=len(calls),
-        control=len(control),
-        detectable=detectable_lift(rate, len(calls), len(control)) if len(calls) and len(control) else None,
+        funnel=[("All customers", len(data)), *((reason, count) for reason, count in funnel.items() if count)],
+        calls=calls,
+        control=control,
+        detectable=detectable_lift(rate, len(measured) - control, control) if 0 < control < len(measured) else None,
     )
-    return Campaign(summary, _members(sources, pd.concat([calls.assign(group=CALL), control.assign(group=CONTROL)])))
+    return Campaign(summary, _members(sources, chosen))
 
 
 def _members(sources: Sources, chosen: pd.DataFrame) -> pd.DataFrame:
@@ -179,6 +199,7 @@ def _members(sources: Sources, chosen: pd.DataFrame) -> pd.DataFrame:
             "expected_value" if sources.forecast.period else "priority": chosen.value.to_numpy(float).round(3),
             "reason": np.concatenate([np.array([], object), *reasons]),
             "group": chosen.group.to_numpy(),
+            "measured": chosen.measured.to_numpy(bool),
         }
     )
     contact = people.contact.rename(columns={name: f"contact {name}" for name in [*who, *offer]})

@@ -35,9 +35,9 @@ def set_metrics(found: np.ndarray, listed: np.ndarray, wanted: np.ndarray) -> di
 
 
 def list_metrics(lists: np.ndarray, truth: sparse.csr_array, top: int) -> dict[str, np.ndarray]:
-    """Hit rate, precision, recall, F2 and NDCG of the first `top` offers."""
+    """Hit rate, precision, recall, F2 and NDCG of the first `top` offers. A place left empty counts as a miss."""
     hits, wanted = hits_of(lists[:, :top], truth), np.diff(truth.indptr)
-    metrics = set_metrics(hits.sum(axis=1), (lists[:, :top] >= 0).sum(axis=1), wanted)
+    metrics = set_metrics(hits.sum(axis=1), np.full(len(lists), top), wanted)
     return {"hit": hits.any(axis=1).astype(float), **metrics, "ndcg": ndcg(hits, wanted)}
 
 
@@ -45,9 +45,9 @@ class Bootstrap:
     """One set of resamples of the customers, so that intervals of different models are paired."""
 
     def __init__(self, count: int) -> None:
-        rng = np.random.default_rng(0)
-        draws = [np.bincount(rng.integers(count, size=count), minlength=count) for _ in range(_RESAMPLES)]
-        self.weights = np.array(draws, np.float32) / count
+        rng, self.weights = np.random.default_rng(0), np.empty((_RESAMPLES, count), np.float32)
+        for resample in self.weights:
+            resample[:] = np.bincount(rng.integers(count, size=count), minlength=count) / count
 
     def interval(self, values: np.ndarray, risk: float = 0.05) -> tuple[float, float, float]:
         low, high = np.quantile(self.weights @ values.astype(np.float32), [risk / 2, 1 - risk / 2])

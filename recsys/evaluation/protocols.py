@@ -12,7 +12,7 @@ from recsys.evaluation.clicks import BASE_RATE, click_cell
 from recsys.evaluation.compare import YARDSTICKS, compare
 from recsys.evaluation.f2 import f2_study
 from recsys.evaluation.metrics import COLUMNS, tidy
-from recsys.evaluation.sparsity import SHARES, sparsity_cell
+from recsys.evaluation.sparsity import SHARE_GROUPS, SHARES, sparsity_cell
 from recsys.models.dcdir.model import Dcdir
 from recsys.models.deepfm.click_fields import missing_log
 from recsys.models.deepfm.click_methods import METHODS
@@ -84,22 +84,19 @@ def _click_times(data: Dataset, models: Sequence[str], seed: int) -> Cells:
 def _sparsity(data: Dataset, models: Sequence[str], seed: int) -> Cells:
     cross = not Dcdir.missing(data)
     names = _usable(data, models, CROSS_DOMAIN_METHODS if cross else ("ease", "hybrid", "deepfm"))
-    cell = partial(sparsity_cell, cross_domain=cross, split_seed=seed)
+    cell = partial(sparsity_cell, shares=SHARE_GROUPS, cross_domain=cross, split_seed=seed)
     return {
-        f"{name} at {share:.0%}, seed {seed}+{repeat}": partial(
-            cell, model=name, group=f"{share:.0%}", share=share, seed=seed + repeat
-        )
+        f"{name}, seed {seed}+{repeat}": partial(cell, model=name, seed=seed + repeat)
         for repeat in range(_REPEATS)
         for name in dict.fromkeys([*YARDSTICKS, *names[::-1]])
-        for share in SHARES
     }
 
 
 def _paths(data: Dataset, models: Sequence[str], seed: int) -> Cells:
-    cell = partial(sparsity_cell, model="dcdir", share=SHARES[0], cross_domain=True, split_seed=seed)
+    cell = partial(sparsity_cell, model="dcdir", cross_domain=True, split_seed=seed)
     return {
         f"{count} {choice} paths, seed {seed}+{repeat}": partial(
-            cell, group=f"{count} paths, {choice}", seed=seed + repeat, paths=count, path_choice=choice
+            cell, shares={f"{count} paths, {choice}": SHARES[0]}, seed=seed + repeat, paths=count, path_choice=choice
         )
         for repeat in range(_REPEATS)
         for count, choice in ((10, "top"), (20, "top"), (30, "top"), (20, "random"))

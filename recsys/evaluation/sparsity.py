@@ -7,12 +7,17 @@ import pandas as pd
 
 from recsys.data.dataset import Dataset
 from recsys.data.splits import Split, holdout, without_customers
+from recsys.errors import UserError
+from recsys.evaluation.compare import YARDSTICKS
 from recsys.evaluation.metrics import Bootstrap, list_metrics, tidy
 from recsys.models.ranking import rank
 from recsys.models.registry import model_type
-from recsys.progress import Progress
+from recsys.progress import Progress, step
 
 SHARES = (0.1, 0.2, 0.5, 1.0)
+SHARE_GROUPS = {f"{share:.0%}": share for share in SHARES}
+LAST_DOUBLING = "50% to 100%"  # the group of the paired gain
+_SMALL_GAIN = 0.03
 _COLD_SHARE = 0.3
 _MOST_CUSTOMERS = 100_000
 
@@ -37,52 +42,65 @@ def sparsity_cell(
     data: Dataset,
     progress: Progress,
     model: str,
-    group: str,
-    share: float,
+    shares: dict[str, float],
     cross_domain: bool,
     split_seed: int,
     seed: int,
     **settings: Any,
 ) -> pd.DataFrame:
-    """Empty where the model cannot train on so little. Across domains NDCG is uncut, as in the paper."""
+    """One model at each share, by group name; less those too small to train on. Across domains NDCG is uncut."""
     data = data.sample(_MOST_CUSTOMERS, split_seed)
     split = cold_split(data, split_seed) if cross_domain else holdout(data, split_seed)
-    train, kind = thinned(split.train, cross_domain, share, seed), model_type(model)
-    if kind.missing(train) or not len(split.rows):
-        return tidy([])
-    top = data.n_products if cross_domain else 10
-    lists = rank(kind(**settings).fit(train, seed, progress), split.test, top).products
-    results = {
-        "ndcg" if cross_domain else "ndcg@10": list_metrics(lists, split.truth, top)["ndcg"],
-        "recall@3": list_metrics(lists, split.truth, 3)["recall"],
-    }
-    bootstrap = Bootstrap(len(lists))
-    return tidy((model, group, metric, *bootstrap.interval(values)) for metric, values in results.items())
+    if not len(split.rows):
+        raise UserError("There are too few purchases to hide some and still train. Import more data.")
+    kind, (ndcg, top) = model_type(model), ("ndcg", data.n_products) if cross_domain else ("ndcg@10", 10)
+    results = {}
+    for at, (group, share) in enumerate(shares.items()):
+        if not kind.missing(train := thinned(split.train, cross_domain, share, seed)):
+            fitted = kind(**settings).fit(train, seed, step(progress, at, len(shares), group))
+            lists = rank(fitted, split.test, top).products
+            results[group] = {
+                ndcg: list_metrics(lists, split.truth, top)["ndcg"],
+                "recall@3": list_metrics(lists, split.truth, 3)["recall"],
+            }
+    if {"50%", "100%"} <= set(results):
+        results[LAST_DOUBLING] = {name: values - results["50%"][name] for name, values in results["100%"].items()}
+    bootstrap = Bootstrap(len(split.rows))
+    return tidy(
+        (model, group, metric, *bootstrap.interval(values))
+        for group, metrics in results.items()
+        for metric, values in metrics.items()
+    )
 
 
 def by_share(table: pd.DataFrame, metric: str) -> pd.DataFrame:
     """Models by shares of the data."""
     rows = table[table.metric == metric]
     wide = rows.pivot(index="model", columns="group", values="value").reindex(rows.model.unique())
-    return wide[[label for share in SHARES if (label := f"{share:.0%}") in wide]]
+    return wide[[label for label in SHARE_GROUPS if label in wide]]
+
+
+def loss_with_least(wide: pd.DataFrame) -> pd.Series:
+    """For each model of `by_share`, how far the smallest share falls short of its best one: 0 or negative."""
+    return wide.iloc[:, 0] / wide.max(axis=1) - 1
+
+
+def gain_over_others(wide: pd.DataFrame, model: str) -> pd.Series:
+    """At each share of `by_share`, one model's relative lead over the best of the rest."""
+    return wide.loc[model] / wide.drop(index=model).max() - 1
 
 
 def more_data_verdict(table: pd.DataFrame) -> str | None:
-    """Whether the best model still gained from the last doubling, by more than its interval's half-width."""
-    metric = str(table.metric.iloc[0])
-    wide = (
-        by_share(table, metric)
-        .drop(index=["random", "popular"], errors="ignore")
-        .reindex(columns=["50%", "100%"])
-        .dropna()
-    )
-    if wide.empty:
+    """Whether the best model still gained from the last doubling of the customers."""
+    gains = table[(table.group == LAST_DOUBLING) & table.metric.str.startswith("ndcg") & ~table.model.isin(YARDSTICKS)]
+    if gains.empty:
         return None
+    wide = by_share(table, gains.metric.iloc[0]).loc[gains.model]
     best = str(wide["100%"].idxmax())
-    row = table[(table.model == best) & (table.group == "100%") & (table.metric == metric)].iloc[0]
-    gain, title = row.value - wide.loc[best, "50%"], model_type(best).title
-    if gain > (row.high - row.low) / 2:
-        return f"More data should help: {title} still gained {gain / wide.loc[best, '50%']:.0%} from half of the customers to all."
-    return (
-        f"More of the same data would change little: {title} does about as well with half of the customers as with all."
-    )
+    gain, title, before = gains.set_index("model").loc[best], model_type(best).title, wide.loc[best, "50%"]
+    doubling = "from half of the customers to all"
+    if gain.low > 0:
+        return f"More data should help: {title}, the best model, still gained {gain.value / before:.1%} {doubling}."
+    if gain.high > _SMALL_GAIN * before:
+        return f"It is too close to tell whether more data would help: {title}'s change {doubling} may be chance."
+    return f"More of the same data would change little: {title}, the best model, gains next to nothing {doubling}."
