@@ -84,6 +84,6 @@ def _curves(method: str, logits: np.ndarray, log: pd.DataFrame) -> list[tuple[An
 def _importance(model: ClickModel, data: Dataset, split: LogSplit) -> list[tuple[Any, ...]]:
     """How far each field moves the log-odds of a test row, on average."""
     (codes,) = model.fields.row_codes(split.known(data), split.test.tail(20_000))
-    sizes = np.abs(model.effects(codes, codes.shape[1])).mean(axis=0)
+    sizes = np.abs(model.scorer.effects(codes, codes.shape[1])).mean(axis=0)
     titles = [field_title(field) for field in model.fields.all]
     return [row for at, size in enumerate(sizes) for row in curve("deepfm", "importance", titles[at], [at], [size])]

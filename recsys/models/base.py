@@ -1,7 +1,7 @@
 """What every recommender does. A subclass learns, routes, scores and gives reasons; the rest is here."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Any, ClassVar, Generic, Self, TypeVar
@@ -45,7 +45,7 @@ class Reason:
 
     @classmethod
     def of_effect(cls, cause: str, effect: float) -> "Reason":
-        cause = cause[0].upper() + cause[1:]
+        cause = capitalised(cause)
         return cls(f"{cause} {'raised' if effect > 0 else 'lowered'} the score.", weight=float(effect), label=cause)
 
 
@@ -203,8 +203,12 @@ def where_positive(values: np.ndarray) -> np.ndarray:
     return np.where(values > 0, values, -np.inf)
 
 
+def capitalised(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
 def percent(share: float) -> str:
-    return "under 1%" if 0 < share < 0.005 else f"{share:.0%}"
+    return "under 1%" if 0 < share <= 0.005 else "over 99%" if 0.995 <= share < 0.999999 else f"{share:.0%}"
 
 
 def sentences(write: Callable[..., str], *keys: np.ndarray) -> np.ndarray:
@@ -215,6 +219,15 @@ def sentences(write: Callable[..., str], *keys: np.ndarray) -> np.ndarray:
         groups = pd.factorize(groups * len(distinct) + codes)[0]
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(groups), prepend=-1))
     return np.array([write(*key) for key in zip(*(key[firsts].tolist() for key in keys), strict=True)], object)[groups]
+
+
+def in_blocks(data: Dataset, rows: np.ndarray, size: int) -> Iterator[tuple[Dataset, np.ndarray, np.ndarray]]:
+    """For each run of `size` customers that `rows` names: its data, those positions in `rows`, and their rows in it."""
+    order = np.argsort(rows, kind="stable")
+    bounds = np.searchsorted(rows[order], np.arange(0, len(data) + size, size))
+    for block in np.flatnonzero(np.diff(bounds)):
+        at, start = order[bounds[block] : bounds[block + 1]], int(block) * size
+        yield data if len(data) <= size else data.between(start, start + size), at, rows[at] - start
 
 
 def strongest(owners: np.ndarray, effects: np.ndarray, count: int) -> np.ndarray:

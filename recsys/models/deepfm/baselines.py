@@ -1,24 +1,22 @@
 """DeepFM's baselines that can also rank products for a customer."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel, Field
-from scipy import sparse
+from scipy import sparse, special
 
-from recsys.data.dataset import Dataset
+from recsys.data.dataset import Dataset, chunk_size
 from recsys.data.features import Fields
 from recsys.models.arrays import Array
-from recsys.models.base import Recommender, Route, route_by
+from recsys.models.base import Recommender, Route, in_blocks, route_by
+from recsys.models.deepfm.layers import Layers
 from recsys.models.deepfm.model import DeepFM
 from recsys.models.deepfm.settings import DeepFMSettings
 from recsys.models.torch_settings import TorchSettings
 from recsys.progress import Progress
-
-if TYPE_CHECKING:
-    from recsys.models.deepfm.rivals import ConditionalVae
 
 
 class _PlainSettings(DeepFMSettings):
@@ -91,26 +89,24 @@ class Cvae(Recommender[CvaeSettings, CvaeState]):
         return CvaeState(profile=profile, weights=weights_of(network))
 
     @cached_property
-    def _network(self) -> "ConditionalVae":
-        from recsys.models.deepfm.rivals import ConditionalVae
-        from recsys.models.torch_loop import restored
-
-        return restored(lambda: ConditionalVae(len(self.product_ids), self.state.profile.sizes), self.state.weights)
+    def _layers(self) -> tuple[Layers, Layers]:
+        return Layers(self.state.weights, "encoder"), Layers(self.state.weights, "decoder")
 
     def _predict(self, data: Dataset) -> tuple[np.ndarray, np.ndarray]:
-        return self._network.predict(_held(data), self.state.profile.encode(data.profile))
+        """Log chances of the products, and the latent means."""
+        (encoder, decoder), weights, held = self._layers, self.state.weights, _held(data).toarray()
+        condition = weights["attributes"][self.state.profile.encode(data.profile) + weights["offsets"]].sum(axis=1)
+        held /= np.sqrt(held.sum(axis=1, keepdims=True).clip(min=1))
+        latent = np.hsplit(encoder(np.hstack([held, condition])), 2)[0]
+        return np.ascontiguousarray(special.log_softmax(decoder(np.hstack([latent, condition])), axis=1)), latent
 
     def pair_vectors(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
         """For each pair, the product's log chance followed by the customer's latent vector."""
-        parts, order = [], []
-        for start, chunk in data.chunks():
-            pairs = np.flatnonzero((rows >= start) & (rows < start + len(chunk)))
-            log_chances, latent = self._predict(chunk)
-            parts.append(
-                np.column_stack([log_chances[rows[pairs] - start, products[pairs]], latent[rows[pairs] - start]])
-            )
-            order.append(pairs)
-        return np.concatenate(parts)[np.argsort(np.concatenate(order))]
+        vectors = np.empty((len(rows), 1 + self.state.weights["attributes"].shape[1]), np.float32)
+        for block, pairs, own in in_blocks(data, rows, chunk_size(data.n_products)):
+            log_chances, latent = self._predict(block)
+            vectors[pairs] = np.column_stack([log_chances[own, products[pairs]], latent[own]])
+        return vectors
 
     def _routes(self, data: Dataset) -> np.ndarray:
         return route_by(data, (np.diff(_held(data).indptr) > 0, Route.OWN_HISTORY), (data.has_profile, Route.PROFILE))
@@ -119,6 +115,4 @@ class Cvae(Recommender[CvaeSettings, CvaeState]):
         return self._predict(data)[0]
 
     def _reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
-        return np.full(
-            len(rows), "Scored from their products and profile as a whole; CVAE names no single cause.", object
-        )
+        return np.full(len(rows), "Scored from their products and profile as a whole, with no single cause.", object)

@@ -1,7 +1,6 @@
 """The purchase half of `deepfm`: from profile and holdings to the next product."""
 
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 import numpy as np
 from pydantic import BaseModel
@@ -10,22 +9,23 @@ from scipy import sparse
 from recsys.data.dataset import Dataset
 from recsys.data.features import Fields
 from recsys.models.arrays import Array
-from recsys.models.base import Reason, sentences
+from recsys.models.base import Reason, capitalised, percent, sentences
+from recsys.models.deepfm.basket_inputs import Batcher
+from recsys.models.deepfm.basket_scoring import HOLDING, NO_CAUSE, BasketScorer
 from recsys.models.deepfm.clustering import cluster_rows
 from recsys.models.deepfm.settings import DeepFMSettings
+from recsys.models.deepfm.typical import value_shares
 from recsys.models.torch_settings import Curve
 from recsys.progress import Progress
 
-if TYPE_CHECKING:
-    from recsys.models.deepfm.basket_scoring import BasketScorer
-
 _MOST_CUSTOMERS = 500_000  # the step budget never reaches more
+_STRONG = np.log(2)  # an effect that doubles the product's odds
 
 
 class BasketModel(BaseModel):
     settings: DeepFMSettings
     profile: Fields
-    product_codes: Array
+    value_shares: list[Array]  # how common each code of each profile field is
     dated: bool
     weights: dict[str, Array]
     trend: Array
@@ -33,20 +33,20 @@ class BasketModel(BaseModel):
 
     @classmethod
     def fit(cls, data: Dataset, settings: DeepFMSettings, seed: int, progress: Progress) -> "BasketModel":
-        from recsys.models.deepfm.basket_network import BasketNetwork, Batcher
+        from recsys.models.deepfm.basket_network import BasketNetwork
         from recsys.models.deepfm.basket_training import BasketTrainer
         from recsys.models.torch_loop import seeded, weights_of
 
         data = data.sample(_MOST_CUSTOMERS, seed)
         profile, codes = Fields.fit(data.profile), _product_codes(data, settings, seed)
+        batcher = Batcher(data, profile, data.has_timeline)
         with seeded(seed, settings.device) as rng:
             network = BasketNetwork(profile, codes, settings)
-            trainer = BasketTrainer(network, Batcher(data, profile, data.has_timeline), data, rng)
-            curve, trend = trainer.run(settings.steps, progress)
+            curve, trend = BasketTrainer(network, batcher, data, rng).run(settings.steps, progress)
         return cls(
             settings=settings,
             profile=profile,
-            product_codes=codes,
+            value_shares=value_shares(batcher.codes, profile.sizes),
             dated=data.has_timeline,
             weights=weights_of(network),
             trend=trend,
@@ -54,28 +54,23 @@ class BasketModel(BaseModel):
         )
 
     @cached_property
-    def scorer(self) -> "BasketScorer":
-        from recsys.models.deepfm.basket_network import BasketNetwork
-        from recsys.models.deepfm.basket_scoring import BasketScorer
-        from recsys.models.torch_loop import restored
-
-        network = restored(lambda: BasketNetwork(self.profile, self.product_codes, self.settings), self.weights)
-        return BasketScorer(network, self.profile, self.dated, self.trend)
+    def scorer(self) -> BasketScorer:
+        return BasketScorer(self.weights, self.profile, self.value_shares, self.trend, self.dated, self.settings.pairs)
 
     def _phrase(self, field: int, value: int, data: Dataset) -> str:
-        if field < 0:
-            return f"having taken {data.product_names[value]}"
+        if field == HOLDING:
+            return f"their purchase of {data.product_names[value]}"
         return f"their {self.profile.fields[field].phrase(value)}"
 
-    def reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
-        """The input whose removal lowers each score most; `otherwise` where none lowers it."""
-        fields, values, found = self.scorer.main_causes(data, rows, products)
-        otherwise[found] = sentences(
-            lambda field, value: f"What speaks most for it is {self._phrase(field, value, data)}.",
-            fields[found],
-            values[found],
-        )
-        return otherwise
+    def reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray, best_sellers: np.ndarray) -> np.ndarray:
+        fields, values, effects = self.scorer.main_causes(data, rows, products)
+
+        def sentence(field: int, value: int, strong: bool) -> str:
+            if field == NO_CAUSE:
+                return f"No single fact about them stands out; {percent(best_sellers[value])} of all buyers took it."
+            return f"{capitalised(self._phrase(field, value, data))} points {'strongly ' * strong}to this product."
+
+        return sentences(sentence, fields, np.where(fields == NO_CAUSE, products, values), effects > _STRONG)
 
     def details(self, customer: Dataset, product: int) -> list[Reason]:
         causes = self.scorer.causes(customer, np.array([0]), np.array([product]))
@@ -83,10 +78,12 @@ class BasketModel(BaseModel):
             self._phrase(field, value, customer) for field, value in zip(causes.fields, causes.values, strict=True)
         ]
         reasons = [Reason.of_effect(phrase, effect) for phrase, effect in zip(phrases, causes.effects, strict=True)]
-        if self.settings.pairs:
-            for at in np.argsort(-np.abs(causes.pair_terms))[:2]:
-                label = f"The pair of {phrases[at]} × {customer.product_names[product]}"
-                reasons.append(Reason.of_effect(label, causes.pair_terms[at]))
+        if self.settings.pairs and self.settings.layers:  # without the deep part, the pairs are the effects above
+            terms = causes.pair_terms
+            for at in np.argsort(-np.abs(terms))[:2]:
+                reasons.append(
+                    Reason.of_effect(f"pairing {phrases[at]} with {customer.product_names[product]}", terms[at])
+                )
         return reasons
 
 

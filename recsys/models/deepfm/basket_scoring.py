@@ -1,19 +1,25 @@
-"""Scores from a trained basket network, and how much each input moved them."""
+"""Scores from a trained basket network, in NumPy, and how much each input moved them.
+
+The pairwise term and the first layer are both linear in the inputs. So each input is one row of a table,
+a customer is a sparse mix of those rows, and taking an input away is a subtraction.
+"""
 
 from dataclasses import dataclass
 
 import numpy as np
-import torch
-from torch import Tensor
+from scipy import sparse, special
 
-from recsys.data.dataset import Dataset, spans
+from recsys.data.dataset import Dataset, chunk_size, spans
 from recsys.data.features import Fields
-from recsys.models.base import strongest
-from recsys.models.deepfm.basket_network import BasketNetwork, Batcher
+from recsys.models.base import in_blocks, strongest
+from recsys.models.deepfm.basket_inputs import Batch, Batcher
+from recsys.models.deepfm.layers import Layers
+from recsys.models.deepfm.typical import NOTICEABLE, typical_rows
 from recsys.models.histories import current
-from recsys.models.torch_loop import array, floats, integers
 
-_BLOCK = 4096
+HOLDING, NO_CAUSE = -1, -2  # in place of a profile field's number
+_BLOCK = 2048
+_HOLDING_PREFERENCE = 2  # a product is a better opening for a call than an attribute, so it leads at half the effect
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,68 +27,118 @@ class Causes:
     """One entry for each input of each (customer, product) pair that was asked about."""
 
     pairs: np.ndarray
-    fields: np.ndarray  # a profile field, or -1 for a holding
+    fields: np.ndarray  # a profile field, or HOLDING
     values: np.ndarray  # the field's code, or the held product
-    effects: np.ndarray  # the change in log score when the input is taken away, with the sign turned
-    pair_terms: np.ndarray  # the input's pairwise term with the product
+    effects: np.ndarray  # on the log score, to first order, against a typical value or not having the product
+    pair_terms: np.ndarray  # the part of the effect that is the input's pairwise term with the product
 
 
 class BasketScorer:
-    def __init__(self, network: BasketNetwork, profile: Fields, dated: bool, trend: np.ndarray) -> None:
-        self.network, self.profile, self.dated = network, profile, dated
-        self.embeddings, linear = network.candidates()
-        self.linear = linear + floats(trend)
+    def __init__(
+        self,
+        weights: dict[str, np.ndarray],
+        profile: Fields,
+        shares: list[np.ndarray],
+        trend: np.ndarray,
+        dated: bool,
+        pairs: bool,
+    ) -> None:
+        self.profile, self.dated, self.offsets = profile, dated, weights["offsets"]
+        self.embeddings = weights["candidate_values"][weights["product_codes"]].sum(axis=1)
+        self.linear = weights["linear"][weights["product_codes"]].sum(axis=1) + trend
+        self.deep = Layers(weights, "deep") if "deep.0.weight" in weights else None
+        split = (np.split(weights[name], self.offsets[1:]) for name in ("values", "places"))
+        fields = [v + places[:, None] * slope for v, places, slope in zip(*split, weights["slopes"], strict=True)]
+        fields += [weights["holdings"]] * 2
+        # The rows: each field's values, the products as plain and as recent holdings, and typical profile values.
+        *_, self.plain_at, self.recent_at, self.typical_at = np.cumsum([len(field) for field in fields])
+
+        def table(parts: list[np.ndarray]) -> np.ndarray:
+            rows = np.vstack(parts)
+            return np.vstack([rows, typical_rows(rows, shares)])
+
+        self.to_pairs = table(fields) * pairs
+        if self.deep:
+            matrices = np.hsplit(self.deep.first, len(fields))
+            self.to_hidden = table([field @ matrix.T for field, matrix in zip(fields, matrices, strict=True)])
+
+    def _mixes(self, rows: np.ndarray, weights: np.ndarray, bounds: np.ndarray) -> sparse.csr_array:
+        shape = (len(bounds) - 1, len(self.to_pairs))
+        mixes = sparse.csr_array((weights.astype(np.float32).ravel(), rows.ravel(), bounds), shape)
+        mixes.check_format()  # the rows come from a file, and SciPy's compiled code trusts them
+        return mixes
+
+    def _holding_rows(self, batch: Batch) -> np.ndarray:
+        return batch.products[:, None] + np.array([self.plain_at, self.recent_at])
+
+    def _inputs(self, batch: Batch) -> sparse.csr_array:
+        each = np.arange(len(batch.codes) + 1)
+        values = self._mixes(batch.codes + self.offsets, np.ones(batch.codes.shape), each * len(self.offsets))
+        return values + self._mixes(self._holding_rows(batch), batch.strengths, np.searchsorted(batch.owners, each) * 2)
+
+    def _tastes(self, inputs: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+        """What multiplies a candidate's embedding to give the pairwise plus the deep term, and the first layer."""
+        tastes = inputs @ self.to_pairs
+        if not self.deep:
+            return tastes, tastes
+        hidden = inputs @ self.to_hidden
+        hidden += self.deep.first_bias
+        return tastes + self.deep.finish(hidden.copy()), hidden
 
     def logits(self, data: Dataset) -> np.ndarray:
         batcher, examples = Batcher(data, self.profile, self.dated), current(data)
-        blocks = (batcher(examples[at : at + _BLOCK]) for at in range(0, len(data), _BLOCK))
-        tastes = torch.cat([self.network.taste(self.network.fields(batch)) for batch in blocks])
-        return array(torch.addmm(self.linear, tastes, self.embeddings.T))
+        logits = np.empty((len(data), len(self.linear)), np.float32)
+        for block in (slice(at, at + _BLOCK) for at in range(0, len(data), _BLOCK)):
+            np.matmul(self._tastes(self._inputs(batcher(examples[block])))[0], self.embeddings.T, out=logits[block])
+            logits[block] += self.linear
+        return logits
 
     def causes(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> Causes:
-        network, batch = self.network, Batcher(data, self.profile, self.dated)(current(data))
-        fields = network.fields(batch)
-        taste = network.taste(fields)
+        batch = Batcher(data, self.profile, self.dated)(current(data))
+        tastes, hidden = self._tastes(self._inputs(batch))
         # A score is relative to the customer's other options, so a cause must favour this one over those.
-        logits = torch.addmm(self.linear, taste, self.embeddings.T)
+        logits = tastes @ self.embeddings.T + self.linear
         logits[batch.owners[batch.held], batch.products[batch.held]] = -1e4
-        contrast = self.embeddings[integers(products)] - (logits.softmax(1) @ self.embeddings)[integers(rows)]
+        contrast = self.embeddings[products] - (special.softmax(logits, axis=1) @ self.embeddings)[rows]
 
-        known, which = batch.codes[:, : len(self.profile)].nonzero(as_tuple=True)
-        owners = torch.cat([known, batch.owners])
-        slots = torch.cat([which, torch.full_like(batch.owners, -1)])
-        values = torch.cat([batch.codes[known, which], batch.products])
-        strengths = torch.cat([torch.zeros(len(known), 2), batch.strengths])
-        blank = network.embed(torch.zeros_like(batch.codes[:1]))[0]
-        lost, lost_directly = [], []
-        for block in torch.arange(len(owners)).split(_BLOCK):
-            before, slot = fields[owners[block]], slots[block]
-            without = before.clone()
-            without[slot >= 0, slot[slot >= 0]] = blank[slot[slot >= 0]]
-            without[:, -2:] -= strengths[block, :, None] * network.holdings[values[block] * (slot < 0), None]
-            lost.append(taste[owners[block]] - network.taste(without))
-            lost_directly.append((before - without).sum(1))
+        known, which = batch.codes[:, : len(self.profile)].nonzero()
+        codes = batch.codes[known, which]
+        order = np.argsort(owners := np.append(known, batch.owners), kind="stable")
+        owners, fields = owners[order], np.append(which, np.full(len(batch.owners), HOLDING))[order]
+        changed = np.vstack(
+            [np.column_stack([codes + self.offsets[which], which + self.typical_at]), self._holding_rows(batch)]
+        )[order]
+        by = np.vstack([np.tile([1, -1], (len(codes), 1)), batch.strengths])[order]
+        removals = self._mixes(changed, by, np.arange(len(owners) + 1) * 2)
+        lost_pairs = removals @ self.to_pairs
+        lost = lost_pairs.copy()
+        if self.deep:
+            whole = self.deep.finish(hidden.copy())
+            for block in (slice(at, at + _BLOCK) for at in range(0, len(owners), _BLOCK)):
+                without = hidden[owners[block]] - removals[block] @ self.to_hidden
+                lost[block] += whole[owners[block]] - self.deep.finish(without)
 
-        order = np.argsort(array(owners), kind="stable")
-        bounds = np.searchsorted(array(owners)[order], np.arange(len(data) + 1))
+        bounds = np.searchsorted(owners, np.arange(len(data) + 1))
         at, pairs = spans(bounds[rows], bounds[rows + 1])
-        at = order[at]
-
-        def toward(changes: list[Tensor]) -> np.ndarray:
-            return array((torch.cat(changes)[integers(at)] * contrast[integers(pairs)]).sum(1))
-
-        return Causes(pairs, array(slots)[at], array(values)[at], toward(lost), toward(lost_directly))
+        contrast = contrast.take(pairs, axis=0)
+        effects, terms = (np.einsum("ij,ij->i", part.take(at, axis=0), contrast) for part in (lost, lost_pairs))
+        return Causes(pairs, fields[at], np.append(codes, batch.products)[order][at], effects, terms)
 
     def main_causes(
         self, data: Dataset, rows: np.ndarray, products: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """The field and value that speak most for each pair, and whether any does."""
-        fields, values, found = np.zeros(len(rows), int), np.zeros(len(rows), int), np.zeros(len(rows), bool)
-        step = int(np.clip(_BLOCK * 8 * len(data) // max(len(data.purchases), 1), 64, _BLOCK * 2))
-        for start in range(0, len(data), step):
-            pairs = np.flatnonzero((rows >= start) & (rows < start + step))
-            causes = self.causes(data.between(start, start + step), rows[pairs] - start, products[pairs])
-            best = strongest(causes.pairs, causes.effects, len(pairs))
+        """The field, value and effect of the input that speaks for each pair, or NO_CAUSE."""
+        fields, values, effects = np.full(len(rows), NO_CAUSE), np.zeros(len(rows), int), np.zeros(len(rows))
+        entries = (len(self.profile) + 1 + len(data.purchases) / len(data)) * max(len(rows) / len(data), 1)
+        size = int(np.clip(2**17 / entries, 16, chunk_size(data.n_products)))
+        for block, pairs, own in in_blocks(data, rows, size):
+            causes = self.causes(block, own, products[pairs])
+            preference = np.where(causes.fields == HOLDING, _HOLDING_PREFERENCE, 1) * (causes.effects > NOTICEABLE)
+            best = strongest(causes.pairs, causes.effects * preference, len(pairs))
             pairs, best = pairs[best >= 0], best[best >= 0]
-            fields[pairs], values[pairs], found[pairs] = causes.fields[best], causes.values[best], True
-        return fields, values, found
+            fields[pairs], values[pairs], effects[pairs] = (
+                causes.fields[best],
+                causes.values[best],
+                causes.effects[best],
+            )
+        return fields, values, effects

@@ -8,7 +8,8 @@ from torch import Tensor
 
 from recsys.data.dataset import Dataset
 from recsys.data.dates import to_days
-from recsys.models.deepfm.basket_network import BasketNetwork, Batcher
+from recsys.models.deepfm.basket_inputs import Batcher
+from recsys.models.deepfm.basket_network import BasketNetwork
 from recsys.models.histories import Examples, current, joined, next_purchases, whole_baskets
 from recsys.models.torch_loop import Schedule, array, floats, integers, train
 from recsys.models.torch_settings import Curve
@@ -69,14 +70,14 @@ class BasketTrainer:
         """The log softmax of each label, among the products that its example does not hold."""
         network, batch, count = self.network, self.batcher(examples), self.data.n_products
         if network.training:
-            batch = replace(batch, codes=batch.codes * (torch.rand(batch.codes.shape) > _BLANKED_SHARE))
+            batch = replace(batch, codes=batch.codes * (self.rng.random(batch.codes.shape) > _BLANKED_SHARE))
         columns, correction = np.arange(count), np.zeros(1)
         if count > _FULL_SOFTMAX:
             draw = self.rng if network.training else np.random.default_rng(0)
             columns = np.union1d(labels, draw.choice(count, _SAMPLED, replace=False))
             correction = np.log1p(-(1 - _SAMPLED / count) * (1 - self.frequency[columns]) ** len(labels))
-        place = torch.full((count,), -1)
-        place[integers(columns)] = torch.arange(len(columns))
+        place = np.full(count, -1)
+        place[columns] = np.arange(len(columns))
         embeddings, linear = network.candidates(integers(columns))
         logits = torch.addmm(linear - floats(correction), network.taste(network.fields(batch)), embeddings.T)
         if self.data.has_timeline:
@@ -84,11 +85,10 @@ class BasketTrainer:
             trend = self.trends.table[integers(periods)][:, integers(columns)] @ network.trend_weights
             logits = logits + trend.index_select(0, integers(of_example))
         held = batch.held & (place[batch.products] >= 0)
-        barred = torch.zeros(logits.shape)
+        barred = np.zeros(logits.shape, np.float32)
         barred[batch.owners[held], place[batch.products[held]]] = _EXCLUDED
-        wanted = (integers(owners), place[integers(labels)])
-        barred[wanted] = 0
-        return (logits + barred).log_softmax(1)[wanted]
+        barred[owners, place[labels]] = 0
+        return (logits + floats(barred)).log_softmax(1)[integers(owners), integers(place[labels])]
 
     def loss(self, examples: Examples) -> Tensor:
         at, owners = examples.labels()

@@ -112,8 +112,3 @@ class ClickFields(BaseModel):
             np.hstack([customers[log.customer], self.context_codes(log).astype(np.int32), products[log["product"]]])
             for log in logs
         ]
-
-    def situation_codes(self, data: Dataset) -> np.ndarray:
-        """The customer's fields and those of the context that `data` asks about."""
-        context = self.context_codes(pd.DataFrame([dict(data.context)], index=[0]))
-        return np.hstack([self.customer_codes(data), context.repeat(len(data), axis=0)])

@@ -63,7 +63,7 @@ def predict_clicks(
     settings = settings.model_copy(update=method.changes)
     model = ClickModel.fit(data, split, settings, seed, progress, (vectors[0], vectors[1]) if vectors else None)
     (codes,) = model.fields.row_codes(split.known(data), split.test)
-    return Prediction(model.network.logits(codes, vectors[2] if vectors else None), model.curve, model)
+    return Prediction(model.scorer.logits(codes, vectors[2] if vectors else None), model.curve, model)
 
 
 def _rival_vectors(

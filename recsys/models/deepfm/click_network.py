@@ -48,9 +48,6 @@ class ClickNetwork(nn.Module):
         inputs = (len(sizes) + bool(vector_size)) * self.size
         self.deep = perceptron(inputs, settings.width or 64, settings.layers, 1, 0) if settings.layers else None
 
-    def rows(self, codes: Tensor, fields: slice = slice(None)) -> Tensor:
-        return functional.embedding(codes + self.offsets[fields], self.table)
-
     def forward(self, rows: Tensor, vectors: Tensor | None = None) -> Tensor:
         if self.project is not None:
             rows = torch.cat([rows, self.project(vectors)[:, None]], dim=1)
@@ -63,27 +60,11 @@ class ClickNetwork(nn.Module):
 
     @torch.no_grad()
     def logits(self, codes: np.ndarray, vectors: np.ndarray | None = None) -> np.ndarray:
-        blocks = [slice(at, at + _BLOCK) for at in range(0, max(len(codes), 1), _BLOCK)]
-        parts = [self(self.rows(integers(codes[b])), None if vectors is None else floats(vectors[b])) for b in blocks]
+        parts = []
+        for at in range(0, len(codes), _BLOCK):
+            rows = functional.embedding(integers(codes[at : at + _BLOCK]) + self.offsets, self.table)
+            parts.append(self(rows, None if vectors is None else floats(vectors[at : at + _BLOCK])))
         return array(torch.cat(parts))
-
-    @torch.no_grad()
-    def all_pairs(self, situations: np.ndarray, products: np.ndarray) -> np.ndarray:
-        """Logits of situations by products. Each side's sums, and its part of the first layer, are made once."""
-        cut = situations.shape[1]
-        left, right = self.rows(integers(situations), slice(cut)), self.rows(integers(products), slice(cut, None))
-        logits = self.bias + left[..., -1].sum(1)[:, None] + right[..., -1].sum(1)
-        left, right = left[..., :-1], right[..., :-1]
-        if self.pairs:
-            logits += pairwise(left)[:, None] + pairwise(right) + left.sum(1) @ right.sum(1).T
-        if self.deep is not None:
-            first, rest = self.deep[0], self.deep[1:]
-            for_left, for_right = first.weight.split([cut * self.size, right.shape[1] * self.size], dim=1)
-            left, right = left.flatten(1) @ for_left.T, right.flatten(1) @ for_right.T + first.bias
-            step = max(_BLOCK // 2 // len(right), 1)
-            for at in range(0, len(left), step):
-                logits[at : at + step] += rest(left[at : at + step, None] + right)[..., 0]
-        return array(logits)
 
 
 def train_clicks(

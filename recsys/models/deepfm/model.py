@@ -8,18 +8,19 @@ from pydantic import BaseModel
 from scipy import special
 
 from recsys.data.dataset import Dataset
-from recsys.data.splits import holdout
+from recsys.data.splits import Split, holdout
 from recsys.models.base import Reason, Recommender, Route, route_by
 from recsys.models.deepfm.basket_model import BasketModel
 from recsys.models.deepfm.click_fields import LogSplit, missing_log
 from recsys.models.deepfm.click_model import ClickModel
 from recsys.models.deepfm.settings import DeepFMSettings
-from recsys.models.quality import validation_score
+from recsys.models.quality import list_quality
 from recsys.models.ranking import offerable
 from recsys.progress import Progress, step
 
 _CLICK_WEIGHTS = (0.0, 0.15, 0.3, 0.5, 0.75, 1.0)
 _MIX_CUSTOMERS = 20_000
+_NEGLIGIBLE = 0.005  # in log-odds
 
 
 class DeepFMState(BaseModel):
@@ -48,7 +49,7 @@ class DeepFM(Recommender[DeepFMSettings, DeepFMState]):
             trial = self._fit_parts(split.train, seed, step(progress, 0, 2, "weighing clicks against purchases"))
             if trial.basket and trial.clicks:
                 basket, clicks = trial.basket.scorer.logits(split.test), trial.clicks.logits(split.test)
-                weight = max(_CLICK_WEIGHTS, key=lambda w: validation_score(_mixed(basket, clicks, w), split))
+                weight = _click_weight(basket, clicks, split)
         return self._fit_parts(data, seed, step(progress, 1, 2)).model_copy(update={"click_weight": weight})
 
     def _fit_parts(self, data: Dataset, seed: int, progress: Progress) -> DeepFMState:
@@ -66,6 +67,8 @@ class DeepFM(Recommender[DeepFMSettings, DeepFMState]):
     def notes(self) -> list[str]:
         if not (self.state.basket and self.state.clicks):
             return []
+        if not self.state.click_weight:
+            return ["Clicks did not help to predict hidden purchases, so they rank offers only in a chosen context."]
         return [f"On hidden purchases, the best mix gave clicks {self.state.click_weight:.0%} of the weight."]
 
     def _by_clicks_alone(self, data: Dataset) -> bool:
@@ -88,25 +91,41 @@ class DeepFM(Recommender[DeepFMSettings, DeepFMState]):
         if clicks and self.state.click_weight:
             logits = _mixed(logits, clicks.logits(data), self.state.click_weight)
         best = offerable(logits, data).max(axis=1, keepdims=True)
-        chances = np.exp(logits - np.where(np.isfinite(best), best, 0))
-        return chances / np.maximum(chances.sum(axis=1, keepdims=True), 1e-30)
+        logits -= np.where(np.isfinite(best), best, 0)
+        shares = np.exp(logits, out=logits)
+        shares /= np.maximum(shares.sum(axis=1, keepdims=True), 1e-30)
+        return shares
 
     def _reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
         basket, clicks = self.state.basket, self.state.clicks
         if clicks and (self._by_clicks_alone(data) or self.state.click_weight > 0.5):
             return clicks.reasons(data, rows, products)
         assert basket is not None
-        return basket.reasons(data, rows, products, self._best_seller_reasons(products))
+        return basket.reasons(data, rows, products, self.best_sellers)
 
     def _details(self, customer: Dataset, product: int) -> list[Reason]:
         weight = 1.0 if self._by_clicks_alone(customer) else self.state.click_weight
-        reasons = [
-            replace(reason, weight=(reason.weight or 0) * share)
-            for part, share in ((self.state.basket, 1 - weight), (self.state.clicks, weight))
-            if part and share
-            for reason in part.details(customer, product)
-        ]
+        basket, clicks, reasons = self.state.basket, self.state.clicks, []
+        if basket and weight < 1:
+            reasons += _scaled(basket.details(customer, product), 1 - weight)
+        if clicks and weight > 0:
+            reasons += _scaled(clicks.details(customer, product, relative=weight < 1), weight)
         return sorted(reasons, key=lambda reason: -abs(reason.weight or 0))
+
+
+def _scaled(reasons: list[Reason], share: float) -> list[Reason]:
+    weights = [share * (reason.weight or 0) for reason in reasons]
+    return [replace(r, weight=weight) for r, weight in zip(reasons, weights, strict=True) if abs(weight) >= _NEGLIGIBLE]
+
+
+def _click_weight(basket: np.ndarray, clicks: np.ndarray, split: Split) -> float:
+    """Purchases alone, unless a mix beats them on hidden purchases by more than the standard error."""
+    alone, *mixed = (
+        list_quality(offerable(_mixed(basket, clicks, weight), split.test), split.truth) for weight in _CLICK_WEIGHTS
+    )
+    gains = np.array(mixed) - alone
+    sure_gains = gains.mean(axis=1) - gains.std(axis=1) / np.sqrt(len(alone))
+    return _CLICK_WEIGHTS[np.append(0, sure_gains).argmax()]
 
 
 def _mixed(basket: np.ndarray, clicks: np.ndarray, click_weight: float) -> np.ndarray:

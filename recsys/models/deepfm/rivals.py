@@ -10,7 +10,6 @@ from torch.nn import functional
 from recsys.data.dataset import Dataset
 from recsys.models.torch_loop import (
     Schedule,
-    array,
     floats,
     integers,
     perceptron,
@@ -35,20 +34,20 @@ class ConditionalVae(nn.Module):
         self.encoder = perceptron(n_products + _SIZE, 64, 1, 2 * _SIZE, 0)
         self.decoder = perceptron(2 * _SIZE, 64, 1, n_products, 0)
 
-    def forward(self, held: Tensor, codes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Log chances of the products, the latent mean, and the divergence from the prior."""
+    def forward(self, held: Tensor, codes: Tensor) -> tuple[Tensor, Tensor]:
+        """Log chances of the products, and the divergence from the prior."""
         condition = functional.embedding(codes + self.offsets, self.attributes).sum(1)
         seen = functional.normalize(functional.dropout(held, 0.5, self.training))
         mean, log_variance = self.encoder(torch.cat([seen, condition], 1)).chunk(2, 1)
         latent = mean + torch.randn_like(mean) * (0.5 * log_variance).exp() if self.training else mean
         divergence = 0.5 * (mean**2 + log_variance.exp() - log_variance - 1).sum(1)
-        return self.decoder(torch.cat([latent, condition], 1)).log_softmax(1), mean, divergence
+        return self.decoder(torch.cat([latent, condition], 1)).log_softmax(1), divergence
 
     def learn(
         self, held: sparse.csr_array, codes: np.ndarray, steps: int, rng: np.random.Generator, progress: Progress
     ) -> None:
         holders = rng.permutation(np.flatnonzero(np.diff(held.indptr)))
-        checked, taught = np.split(holders, [min(len(holders) // 10, 2000)])
+        checked, taught = np.split(holders, [min(len(holders) // 10, 2000, 2**24 // held.shape[1])])
         batches = shuffled_batches(len(taught), 256, rng)
         hidden = floats(held[checked].toarray())
         shown = hidden * (torch.rand(hidden.shape) < 0.5)
@@ -56,19 +55,13 @@ class ConditionalVae(nn.Module):
         def loss() -> Tensor:
             rows = taught[next(batches)]
             baskets = floats(held[rows].toarray())
-            log_chances, _, divergence = self(baskets, integers(codes[rows]))
+            log_chances, divergence = self(baskets, integers(codes[rows]))
             return (0.5 * divergence - (log_chances * baskets).sum(1)).mean()
 
         def validate() -> float:
             return -float((self(shown, integers(codes[checked]))[0] * (hidden - shown)).sum()) / len(checked)
 
-        if len(taught):
-            train(self, loss, validate if len(checked) else None, Schedule(min(steps, 1000), 25, 0.003, 0.1), progress)
-
-    @torch.no_grad()
-    def predict(self, held: sparse.csr_array, codes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        log_chances, mean, _ = self(floats(held.toarray()), integers(codes))
-        return array(log_chances), array(mean)
+        train(self, loss, validate if len(checked) else None, Schedule(steps, 25, 0.003, 0.1), progress)
 
 
 class TensorFactors(nn.Module):
@@ -89,9 +82,8 @@ class TensorFactors(nn.Module):
         return torch.stack([table.index_select(0, cells[:, axis]) for axis, table in enumerate(tables)]).prod(0)
 
     def forward(self, cells: Tensor) -> Tensor:
-        bias = self.thing_bias.index_select(0, cells[:, 1] * 3 + cells[:, 3]) + self.domain_bias.index_select(
-            0, cells[:, 3]
-        )
+        things, domains = cells[:, 1], cells[:, 3]
+        bias = self.thing_bias.index_select(0, things * 3 + domains) + self.domain_bias.index_select(0, domains)
         return self.factors(cells).sum(1) + bias
 
     @staticmethod
@@ -135,11 +127,8 @@ class TensorFactors(nn.Module):
                 made_up[:, 1] = rng.integers(
                     np.where(own, 0, self.n_products), np.where(own, self.n_products, len(self.things))
                 )
-                value = (
-                    value
-                    + 0.5
-                    * (functional.softplus(-self(integers(real))) + functional.softplus(self(integers(made_up)))).mean()
-                )
+                misses = functional.softplus(-self(integers(real))) + functional.softplus(self(integers(made_up)))
+                value = value + 0.5 * misses.mean()
             return value
 
         schedule = Schedule(min(steps, 1000), 20, rate=0.02, decay=0.1)
