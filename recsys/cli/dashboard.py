@@ -1,0 +1,29 @@
+"""`recsys app`."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def serve(
+    port: Annotated[int, typer.Option(min=1, max=65535)] = 8501,
+    host: Annotated[str, typer.Option(help="Any address but loopback needs sign-in to be set up.")] = "127.0.0.1",
+    workspace: Annotated[Path | None, typer.Option(help="A workspace to offer beside those in RECSYS_HOME.")] = None,
+    browser: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True,
+) -> None:
+    """Serve the dashboard."""
+    from streamlit.web import cli
+
+    if workspace:
+        from recsys.workspace.folder import Workspace
+
+        os.environ["RECSYS_WORKSPACE"] = str(Workspace.open(workspace).path)
+    # A wheel carries the pages inside the package; a clone has them beside it.
+    script = next(path for folder in (_PACKAGE / "dashboard", _PACKAGE.parent) if (path := folder / "app.py").exists())
+    options = [f"--server.port={port}", f"--server.address={host}", *["--server.headless=true"] * (not browser)]
+    sys.exit(cli.main(["run", str(script), *options], prog_name="streamlit"))

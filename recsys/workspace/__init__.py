@@ -1,0 +1,1 @@
+"""What is on disk, and the background jobs that change it."""
