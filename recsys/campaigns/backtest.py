@@ -4,7 +4,10 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
+from recsys.data.dates import to_days
+from recsys.data.splits import Split
 from recsys.models.arrays import Array, Sparse
+from recsys.models.base import buyer_shares
 
 OURS, RECENT, BEST_SELLERS, RANDOM = "Next Offer list", "Latest buyers, best seller", "Anyone, best seller", "Random"
 
@@ -16,6 +19,20 @@ class Backtest(BaseModel):
     bought: Sparse
     best_sellers: Array
     last_purchase: Array
+
+    @classmethod
+    def of(cls, split: Split, rows: np.ndarray, chances: np.ndarray, tested_on: str, dated: bool) -> "Backtest":
+        """For the customers at `rows`, whose `chances` were made without the split's hidden purchases."""
+        last_purchase = np.full(len(split.train), np.nan)
+        np.fmax.at(last_purchase, split.train.purchases.customer, to_days(split.train.purchases.date))
+        return cls(
+            tested_on=tested_on,
+            chances=chances,
+            dated=dated,
+            bought=split.train.matrix(split.hidden)[rows],
+            best_sellers=buyer_shares(split.train),
+            last_purchase=last_purchase[rows],
+        )
 
     def gains(self, values: np.ndarray) -> pd.DataFrame:
         """By list and share of customers called: the rate of offers taken, their value, and buyers of anything new.
@@ -39,7 +56,7 @@ class Backtest(BaseModel):
             BEST_SELLERS: (no_order, *best_seller),
             RANDOM: (no_order, at_random.sum(axis=1), at_random @ values),
         }
-        if np.isnan(self.last_purchase).all():
+        if not self.dated:
             del lists[RECENT]
         shares = np.arange(1, 101) / 100
         called = np.maximum((shares * len(rows)).round().astype(int), 1)

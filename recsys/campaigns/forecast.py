@@ -9,7 +9,6 @@ from recsys.campaigns.activity import activity, traced
 from recsys.campaigns.backtest import Backtest
 from recsys.campaigns.brief import SHORTEST_PERIOD
 from recsys.data.dataset import Dataset
-from recsys.data.dates import to_days
 from recsys.data.splits import Split, as_of, by_products, by_time
 from recsys.errors import UserError
 from recsys.models.arrays import Array
@@ -140,7 +139,7 @@ def fit_forecast(model: Model, data: Dataset, period: int, seed: int = 0, progre
         period=period,
         activity=activity(as_of(data, tomorrow), tomorrow, period, seed),
         choice=Choice.fit(twin, last, _log_sales(data)),
-        backtest=_backtest(last, rows, chances, f"the {period} days from {start:%d %B %Y}", dated=True),
+        backtest=Backtest.of(last, rows, chances, f"the {period} days from {start:%d %B %Y}", dated=True),
     )
 
 
@@ -152,7 +151,7 @@ def _undated(twin: Model, data: Dataset, sample: Dataset, seed: int, progress: P
     choice = Choice.fit(twin, Split(split.train, split.hidden[::2], split.method), _log_sales(data))
     rows = _backtest_rows(split.hidden.customer[1::2].to_numpy(), data, seed)
     chances = choice.given_a_purchase(twin, split.train.take(rows))
-    backtest = _backtest(split, rows, chances, "products hidden at random", dated=False)
+    backtest = Backtest.of(split, rows, chances, "products hidden at random", dated=False)
     return Forecast(period=None, activity=np.ones(len(data), np.float32), choice=choice, backtest=backtest)
 
 
@@ -162,16 +161,3 @@ def _backtest_rows(rows: np.ndarray, data: Dataset, seed: int) -> np.ndarray:
 
 def _most_rows(data: Dataset) -> int:
     return max(2**22 // data.n_products, 200)
-
-
-def _backtest(split: Split, rows: np.ndarray, chances: np.ndarray, tested_on: str, dated: bool) -> Backtest:
-    last_purchase = np.full(len(split.train), np.nan)
-    np.fmax.at(last_purchase, split.train.purchases.customer, to_days(split.train.purchases.date))
-    return Backtest(
-        tested_on=tested_on,
-        chances=chances.astype(np.float32),
-        dated=dated,
-        bought=split.train.matrix(split.hidden)[rows],
-        best_sellers=buyer_shares(split.train),
-        last_purchase=last_purchase[rows],
-    )

@@ -23,9 +23,8 @@ from recsys.progress import Progress, silent, step
 CROSS_DOMAIN_METHODS = ("bpr", "gru4rec", "emcdr-bpr", "emcdr-gru", "dcdir-v1", "dcdir-v2", "dcdir")
 _TIMED_METHODS = ("deepfm", "cvae", "cd-mdtf", "deepfm+cvae", "deepfm+cd-mdtf")
 _TIMED_ROWS = (200_000, 400_000, 600_000)
-_REPEATS = 3
 
-Cell = Callable[[Dataset, Progress], pd.DataFrame]
+Cell = Callable[..., pd.DataFrame]  # takes the data and a progress callback
 Cells = dict[str, Cell]  # by a name that says all that the result depends on, besides the data
 
 
@@ -34,6 +33,7 @@ class Protocol:
     title: str
     missing: Callable[[Dataset], str | None]
     cells: Callable[[Dataset, Sequence[str], int], Cells]
+    repeated: bool = False  # whether each cell runs with several training seeds, on one split
 
 
 def _usable(data: Dataset, models: Sequence[str], default: Sequence[str]) -> list[str]:
@@ -85,20 +85,15 @@ def _sparsity(data: Dataset, models: Sequence[str], seed: int) -> Cells:
     cross = not Dcdir.missing(data)
     names = _usable(data, models, CROSS_DOMAIN_METHODS if cross else ("ease", "hybrid", "deepfm"))
     cell = partial(sparsity_cell, shares=SHARE_GROUPS, cross_domain=cross, split_seed=seed)
-    return {
-        f"{name}, seed {seed}+{repeat}": partial(cell, model=name, seed=seed + repeat)
-        for repeat in range(_REPEATS)
-        for name in dict.fromkeys([*YARDSTICKS, *names[::-1]])
-    }
+    return {f"{name}, seed {seed}": partial(cell, model=name) for name in [*YARDSTICKS, *names[::-1]]}
 
 
 def _paths(data: Dataset, models: Sequence[str], seed: int) -> Cells:
     cell = partial(sparsity_cell, model="dcdir", cross_domain=True, split_seed=seed)
     return {
-        f"{count} {choice} paths, seed {seed}+{repeat}": partial(
-            cell, shares={f"{count} paths, {choice}": SHARES[0]}, seed=seed + repeat, paths=count, path_choice=choice
+        f"{count} {choice} paths, seed {seed}": partial(
+            cell, shares={f"{count} paths, {choice}": SHARES[0]}, paths=count, path_choice=choice
         )
-        for repeat in range(_REPEATS)
         for count, choice in ((10, "top"), (20, "top"), (30, "top"), (20, "random"))
     }
 
@@ -109,17 +104,22 @@ PROTOCOLS = {
     "clicks": Protocol("Comparing click models", missing_log, _clicks),
     "click-sizes": Protocol("Trying network sizes", missing_log, _click_sizes),
     "click-times": Protocol("Timing click models", missing_log, _click_times),
-    "sparsity": Protocol("Training on less data", Hybrid.missing, _sparsity),
-    "paths": Protocol("Trying numbers of paths", Dcdir.missing, _paths),
+    "sparsity": Protocol("Training on less data", Hybrid.missing, _sparsity, repeated=True),
+    "paths": Protocol("Trying numbers of paths", Dcdir.missing, _paths, repeated=True),
 }
 
 
-def cells_of(protocol: str, data: Dataset, models: Sequence[str] = (), seed: int = 0) -> Cells:
+def cells_of(protocol: str, data: Dataset, models: Sequence[str] = (), seed: int = 0, repeats: int = 3) -> Cells:
     if protocol not in PROTOCOLS:
         raise UserError(f"There is no protocol '{protocol}'. The protocols: {', '.join(PROTOCOLS)}.")
     if need := PROTOCOLS[protocol].missing(data):
         raise UserError(f"The protocol {protocol} needs {need}.")
-    return PROTOCOLS[protocol].cells(data, models, seed)
+    cells = PROTOCOLS[protocol].cells(data, models, seed)
+    if not PROTOCOLS[protocol].repeated:
+        return cells
+    return {
+        f"{name}+{more}": partial(cell, seed=seed + more) for more in range(repeats) for name, cell in cells.items()
+    }
 
 
 def combined(results: list[pd.DataFrame]) -> pd.DataFrame:
