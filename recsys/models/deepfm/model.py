@@ -78,7 +78,9 @@ class DeepFM(Recommender[DeepFMSettings, DeepFMState]):
         active = data.has_history
         if self.state.click_weight or self._by_clicks_alone(data):
             active = active | (np.bincount(data.impressions.customer, minlength=len(data)) > 0)
-        described = data.has_profile | self._by_clicks_alone(data)
+        described = np.full(len(data), self._by_clicks_alone(data))
+        if self.state.basket and (cold := np.flatnonzero(~active)).size:
+            described[cold] |= self.state.basket.profile.encode(data.profile.take(cold)).any(axis=1)
         return route_by(data, (active, Route.OWN_HISTORY), (described, Route.PROFILE))
 
     def _score(self, data: Dataset) -> np.ndarray:

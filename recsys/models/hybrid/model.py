@@ -2,97 +2,43 @@
 
 from functools import cached_property
 from itertools import product as combinations
-from typing import Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel, Field
-from scipy import sparse
+from pydantic import BaseModel
 
 from recsys.data.dataset import Dataset
 from recsys.data.splits import Split, holdout
 from recsys.models.arrays import Array
-from recsys.models.base import (
-    Reason,
-    Recommender,
-    Route,
-    Settings,
-    buyer_shares,
-    percent,
-    route_by,
-    sentences,
-    where_positive,
-)
+from recsys.models.base import Reason, Recommender, Route, buyer_shares, percent, route_by, sentences, where_positive
+from recsys.models.hybrid.evidence import BY_SALES, Baskets, Evidence, Recipe
 from recsys.models.hybrid.neighbours import Neighbours, basket_keys, distinct_baskets
-from recsys.models.hybrid.rules import Rules, mine_rules
+from recsys.models.hybrid.rules import mine_rules
 from recsys.models.hybrid.segments import Segments, fit_segments
+from recsys.models.hybrid.settings import HybridSettings
 from recsys.models.quality import validation_score
 from recsys.progress import Progress, within
 
-_TAIL = 0.02  # of the best sellers' shares: orders the products that no neighbour or rule speaks for
-_LEAST_LIFT = 0.05
 _READY_CELLS = 2**23
+_BLOCK = 4096  # baskets whose evidence is gathered at once
+_SALES_WEIGHTS = (0.02, 0.5, 3.0)
 _VALIDATION_CUSTOMERS = 30_000
 
 
-class HybridSettings(Settings):
-    segments: int = Field(10, ge=1, le=30, title="Most segments", description="BIC chooses up to this many")
-    clusters: int = Field(8, ge=1, le=64, title="Basket clusters")
-    searched: int = Field(0, ge=0, le=64, title="Clusters searched", description="0 lets validation choose")
-    neighbours: int = Field(0, ge=0, le=1000, title="Neighbouring baskets", description="0 lets validation choose")
-    support: float = Field(0.001, gt=0, le=1, title="Least support", description="Share of buyers behind a rule")
-    confidence: float = Field(0.1, ge=0, le=1, title="Least confidence")
-    rule_length: int = Field(3, ge=2, le=4, title="Most products in a rule")
-    most_rules: int = Field(2000, ge=1, le=20_000, title="Most rules")
-    rules: Literal["validate", "on", "off"] = Field("validate", title="Use rules in the score")
-    negative_rules: Literal["validate", "on", "off"] = Field("validate", title="Use negative rules")
-    paper: ClassVar[dict[str, Any]] = {"searched": 1, "rules": "on", "negative_rules": "off"}
+class Ready(BaseModel):
+    """The commonest baskets, worked out in training."""
 
-
-class Recipe(BaseModel, frozen=True):
-    searched: int
-    neighbours: int
-    rule_weight: float
-    negative: bool
-
-
-class Baskets(BaseModel):
-    """All that scores a basket."""
-
-    neighbours: Neighbours
-    rules: Rules
-    negative_rules: Rules
-
-    def evidence(self, baskets: sparse.csr_array, recipe: Recipe) -> "Evidence":
-        return Evidence(
-            shares=self.neighbours.shares(baskets, recipe.neighbours, recipe.searched),
-            rule=(rule := self.rules.strongest(baskets)),
-            confidence=np.append(self.rules.confidence, np.float32(0))[rule],
-            negative_rule=(negative := self.negative_rules.strongest(baskets)),
-            damping=np.sqrt(np.append(self.negative_rules.lift.clip(min=_LEAST_LIFT), np.float32(1)))[negative],
-        )
-
-
-class Evidence(BaseModel):
-    """Baskets by products."""
-
-    shares: Array
-    rule: Array
-    confidence: Array
-    negative_rule: Array
-    damping: Array
-
-    def scores(self, recipe: Recipe, best_sellers: np.ndarray) -> np.ndarray:
-        values = self.shares + recipe.rule_weight * self.confidence + _TAIL * best_sellers
-        return where_positive(values * self.damping if recipe.negative else values)
+    keys: Array
+    scores: Array
+    grounds: Array
+    crowds: Array
 
 
 class HybridState(BaseModel):
     segments: Segments | None
     baskets: Baskets
     recipe: Recipe
-    ready_keys: Array  # the commonest baskets, scored ahead
-    ready_scores: Array
+    ready: Ready
 
 
 class Hybrid(Recommender[HybridSettings, HybridState]):
@@ -108,20 +54,27 @@ class Hybrid(Recommender[HybridSettings, HybridState]):
         baskets = self._fit_baskets(data, seed)
         progress(0.7, "checking on hidden purchases")
         recipe = self._choose_recipe(holdout(data.sample(_VALIDATION_CUSTOMERS, seed), seed), seed)
-        progress(0.9, "scoring common baskets")
-        keys, examples, _ = distinct_baskets(data)
-        ready = slice(_READY_CELLS // data.n_products if data.n_products <= 1000 else 1)
-        scores = baskets.evidence(data.bought[examples[ready]], recipe).scores(recipe, self.best_sellers)
-        return HybridState(
-            segments=segments, baskets=baskets, recipe=recipe, ready_keys=keys[ready], ready_scores=scores
-        )
+        ready = self._prepare(data, baskets, recipe, within(progress, 0.8, 1))
+        return HybridState(segments=segments, baskets=baskets, recipe=recipe, ready=ready)
 
     def _fit_baskets(self, data: Dataset, seed: int) -> Baskets:
-        chosen = self.settings
-        rules, negative = mine_rules(
-            data.bought, chosen.support, chosen.confidence, chosen.rule_length, chosen.most_rules, seed
-        )
-        return Baskets(neighbours=Neighbours.fit(data, chosen.clusters, seed), rules=rules, negative_rules=negative)
+        rules, negative = mine_rules(data.bought, self.settings, seed)
+        neighbours = Neighbours.fit(data, self.settings.clusters, seed)
+        return Baskets(neighbours=neighbours, rules=rules, negative_rules=negative)
+
+    def _prepare(self, data: Dataset, baskets: Baskets, recipe: Recipe, progress: Progress) -> Ready:
+        keys, examples, _ = distinct_baskets(data)
+        # In a wide catalogue few customers share a basket, and each row is large.
+        examples = examples[: _READY_CELLS // data.n_products if data.n_products <= 1000 else 1]
+        parts = []
+        for at in range(0, len(examples), _BLOCK):
+            progress(at / len(examples), "scoring common baskets")
+            found = baskets.evidence(data.bought[examples[at : at + _BLOCK]], recipe)
+            scores = found.scores(recipe, self.best_sellers)
+            grounds = found.grounds(recipe, self.best_sellers, *np.indices(scores.shape).reshape(2, -1))
+            parts.append((scores, grounds.reshape(scores.shape).astype(np.int16), found.votes.crowds))
+        scores, grounds, crowds = map(np.concatenate, zip(*parts, strict=True))
+        return Ready(keys=keys[: len(examples)], scores=scores, grounds=grounds, crowds=crowds)
 
     def _choose_recipe(self, split: Split, seed: int) -> Recipe:
         """The best on hidden purchases. Among equals, and with nothing to check on, the first listed wins."""
@@ -131,8 +84,8 @@ class Hybrid(Recommender[HybridSettings, HybridState]):
         weights = {"validate": [0.3, 1.0, 0.1, 0.0], "on": [1.0], "off": [0.0]}[chosen.rules]
         negatives = {"validate": [False, True], "on": [True], "off": [False]}[chosen.negative_rules]
         recipes = [
-            Recipe(searched=s, neighbours=n, rule_weight=w, negative=negative)
-            for s, n, w, negative in combinations(searched, neighbours, weights, negatives)
+            Recipe(searched=s, neighbours=n, rule_weight=w, negative=negative, sales_weight=sales)
+            for s, n, w, negative, sales in combinations(searched, neighbours, weights, negatives, _SALES_WEIGHTS)
         ]
         split = Split(
             split.train, split.hidden[split.train.has_history[split.hidden.customer]], split.method, most=3000
@@ -148,8 +101,8 @@ class Hybrid(Recommender[HybridSettings, HybridState]):
         def quality(recipe: Recipe, found: Evidence) -> float:
             return validation_score(found.scores(recipe, best_sellers)[of_customer], split)
 
-        # First where to search, then how to mix: the whole grid would cost eight times as much.
-        mixes = len(weights) * len(negatives)
+        # First where to search, then how to mix: the whole grid would cost several times as much.
+        mixes = len(weights) * len(negatives) * len(_SALES_WEIGHTS)
         start = recipes.index(max(recipes[::mixes], key=lambda recipe: quality(recipe, evidence(recipe))))
         found = evidence(recipes[start])
         return max(recipes[start : start + mixes], key=lambda recipe: quality(recipe, found))
@@ -158,76 +111,94 @@ class Hybrid(Recommender[HybridSettings, HybridState]):
         state, notes = self.state, []
         if state.segments is None:
             notes.append("Customers have no usable attributes, so there are no segments. Prospects get best sellers.")
+        elif len(state.segments) == 1:
+            notes.append("Customers' attributes do not fall into distinct segments. Prospects get best sellers.")
         if not state.baskets.rules:
-            notes.append("No rule was found: too few products are held together.")
+            notes.append("No rule was found: no products are held together more often than chance explains.")
         elif not state.recipe.rule_weight:
             notes.append("Rules are left out of the score, and shown only as context.")
         return notes
 
     @cached_property
-    def _ready(self) -> pd.Index:
-        return pd.Index(self.state.ready_keys)
+    def _ready_keys(self) -> pd.Index:
+        return pd.Index(self.state.ready.keys)
 
     def evidence(self, data: Dataset) -> Evidence:
         return self.state.baskets.evidence(data.with_catalogue(self.product_ids).bought, self.state.recipe)
 
+    def _new_evidence(self, data: Dataset, keys: np.ndarray, rows: np.ndarray) -> tuple[Evidence, np.ndarray]:
+        """The evidence for the distinct baskets of these customers, and which basket each has."""
+        _, examples, of_row = np.unique(keys[rows], return_index=True, return_inverse=True)
+        return self.state.baskets.evidence(data.bought[rows[examples]], self.state.recipe), of_row
+
     def _routes(self, data: Dataset) -> np.ndarray:
-        segmented = self.state.segments is not None and data.has_profile
+        segments, segmented = self.state.segments, np.zeros(len(data), bool)
+        if segments and len(segments) > 1 and (cold := np.flatnonzero(~data.has_history)).size:
+            segmented[cold] = segments.recognises(data.profile.take(cold))
         return route_by(data, (data.has_history, Route.OWN_HISTORY), (segmented, Route.SEGMENT))
 
     def _score(self, data: Dataset) -> np.ndarray:
         state, keys = self.state, basket_keys(data)
-        ready = self._ready.get_indexer(keys)
-        values = state.ready_scores.take(ready, axis=0)
+        ready = self._ready_keys.get_indexer(keys)
+        values = state.ready.scores.take(ready, axis=0)
         if (new := np.flatnonzero((ready < 0) & data.has_history)).size:
-            _, examples, of_customer = np.unique(keys[new], True, True)
-            evidence = state.baskets.evidence(data.bought[new[examples]], state.recipe)
-            values[new] = evidence.scores(state.recipe, self.best_sellers)[of_customer]
+            evidence, of_row = self._new_evidence(data, keys, new)
+            values[new] = evidence.scores(state.recipe, self.best_sellers)[of_row]
         if state.segments and (cold := np.flatnonzero(~data.has_history)).size:
-            values[cold] = where_positive(
-                state.segments.posterior(data.profile.take(cold)) @ state.segments.best_sellers
-            )
+            chances = state.segments.posterior(data.profile.take(cold)).astype(np.float32)
+            values[cold] = where_positive(chances @ state.segments.best_sellers)
         return values
 
     def _reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
-        state, texts = self.state, self._best_seller_reasons(products)
-        _, examples, of_customer = distinct_baskets(data)
-        evidence = state.baskets.evidence(data.bought[examples], state.recipe)
-        at = (of_customer[rows], products)
-        shares, by_rule = evidence.shares[at], state.recipe.rule_weight * evidence.confidence[at]
-        tail = _TAIL * self.best_sellers[products]
-        near = shares > tail
-        texts[near] = sentences(_neighbour_sentence, (shares[near] * 100).round().astype(int))
-        # A rule names its cause, so it leads whenever it gave a fair part of the score.
-        ruled = by_rule > np.maximum(shares / 5, tail)
-        texts[ruled] = sentences(
-            lambda rule: state.baskets.rules.sentence(rule, data.product_names), evidence.rule[at][ruled]
-        )
-        if (segments := state.segments) and (cold := ~data.has_history[rows]).any():
-            titles = [segments.title(segment) for segment in range(len(segments))]
-            texts[cold] = sentences(
+        texts, holders = np.empty(len(rows), object), data.has_history[rows]
+        texts[holders] = self._basket_reasons(data, rows[holders], products[holders])
+        if (segments := self.state.segments) and not holders.all():
+            cold, of_pair = np.unique(rows[~holders], return_inverse=True)
+            texts[~holders] = sentences(
                 lambda segment, product: (
-                    f"They best fit the segment “{titles[segment]}”, where "
+                    f"They best fit the segment “{segments.title(segment)}”, where "
                     f"{percent(segments.best_sellers[segment, product])} of buyers took it."
                 ),
-                segments.posterior(data.profile).argmax(axis=1)[rows[cold]],
-                products[cold],
+                segments.posterior(data.profile.take(cold)).argmax(axis=1)[of_pair],
+                products[~holders],
             )
+        return texts
+
+    def _basket_reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
+        state, keys = self.state, basket_keys(data)
+        ready = self._ready_keys.get_indexer(keys)[rows]
+        grounds, crowds = state.ready.grounds[ready, products], state.ready.crowds[ready]
+        if (new := ready < 0).any():
+            evidence, of_row = self._new_evidence(data, keys, rows[new])
+            grounds[new] = evidence.grounds(state.recipe, self.best_sellers, of_row, products[new])
+            crowds[new] = evidence.votes.crowds[of_row]
+        texts, by_sales = np.empty(len(rows), object), grounds == BY_SALES
+        texts[by_sales] = self._best_seller_reasons(products[by_sales])
+        ruled, near = grounds > BY_SALES, grounds < BY_SALES
+        texts[ruled] = sentences(
+            lambda rule: state.baskets.rules.sentence(rule, data.product_names), grounds[ruled] - 1
+        )
+        texts[near] = sentences(_neighbour_sentence, -1 - grounds[near], crowds[near])
         return texts
 
     def _details(self, customer: Dataset, product: int) -> list[Reason]:
         if not customer.has_history[0]:
             return []
         baskets, recipe, evidence = self.state.baskets, self.state.recipe, self.evidence(customer)
-        share, names = float(evidence.shares[0, product]), customer.product_names
-        reasons = [Reason(_neighbour_sentence(round(share * 100)))] if share else []
-        if (rule := evidence.rule[0, product]) >= 0:
-            reasons.append(Reason(baskets.rules.sentence(rule, names), in_score=recipe.rule_weight > 0))
-        if (rule := evidence.negative_rule[0, product]) >= 0:
-            reasons.append(Reason(baskets.negative_rules.sentence(rule, names), in_score=recipe.negative))
+        votes, names, reasons = evidence.votes, customer.product_names, []
+        if votes.shares[0, product]:
+            (percentage,) = votes.percentages(np.array([0]), np.array([product]))
+            reasons.append(Reason(_neighbour_sentence(percentage, votes.crowds[0])))
+        if rule := evidence.rule[0, product]:
+            reasons.append(Reason(baskets.rules.sentence(rule - 1, names), in_score=recipe.rule_weight > 0))
+        if rule := evidence.negative_rule[0, product]:
+            reasons.append(Reason(baskets.negative_rules.sentence(rule - 1, names), in_score=recipe.negative))
         return reasons
 
 
-def _neighbour_sentence(points: int) -> str:
-    share = f"about {points}%" if points else "under 1%"
-    return f"Among customers with the most similar products and something more, {share} took it (close and recent count most)."
+def _neighbour_sentence(percentage: int, crowd: int) -> str:
+    """Neighbours all have something that the customer lacks, which raises the share, so the sentence says so."""
+    if crowd == 1:
+        return "The one customer who has similar products and took something else too chose this."
+    share = "all" if percentage == 100 else f"{percentage}%" if percentage else "under 1%"
+    return f"Of {crowd:,} customers who have similar products and took something else too, {share} chose this."

@@ -1,5 +1,6 @@
 """Collaborative filtering over distinct baskets, grouped into K-means clusters."""
 
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -33,6 +34,20 @@ def distinct_baskets(data: Dataset) -> tuple[np.ndarray, np.ndarray, np.ndarray]
 
 def _unit(baskets: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array(baskets * (np.maximum(np.diff(baskets.indptr), 1) ** -0.5).astype(np.float32)[:, None])
+
+
+@dataclass(frozen=True, eq=False)
+class Votes:
+    """What the neighbours of some baskets took: baskets by products."""
+
+    shares: sparse.csr_array  # with close neighbours and recent purchases counting more
+    takers: sparse.csr_array  # plain counts of customers
+    crowds: np.ndarray  # how many customers each basket's neighbours are
+
+    def percentages(self, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
+        """Rounded, but 100 only where all took it."""
+        takers, crowds = self.takers[rows, products], self.crowds[rows].clip(min=1)
+        return np.minimum((100 * takers / crowds).round(), 99 + (takers == crowds)).astype(int)
 
 
 class Neighbours(BaseModel):
@@ -71,13 +86,23 @@ class Neighbours(BaseModel):
         """For each basket, the clusters from the nearest centre to the farthest."""
         return np.argsort((self.centres**2).sum(axis=1) - 2 * (_unit(baskets) @ self.centres.T), axis=1, kind="stable")
 
-    def shares(self, baskets: sparse.csr_array, count: int, searched: int) -> np.ndarray:
-        """The weighted share of each basket's `count` nearest baskets, in `searched` clusters, that hold each product."""
-        step = 2**20 // len(self.counts) + 1
-        pieces = [self._shares(baskets[at : at + step], count, searched) for at in range(0, baskets.shape[0], step)]
-        return np.concatenate(pieces) if pieces else np.zeros(baskets.shape, np.float32)
+    def vote(self, baskets: sparse.csr_array, count: int, searched: int) -> Votes:
+        """The votes of each basket's `count` nearest baskets, among those in its `searched` nearest clusters."""
+        step = 2**18 // len(self.counts) + 1
+        starts = range(0, max(baskets.shape[0], 1), step)
+        pieces = [self._nearest(baskets[at : at + step], count, searched) for at in starts]
+        nearest, cosines = (np.concatenate(part) for part in zip(*pieces, strict=True))
+        people = self.counts[nearest] * (cosines > 0)
+        weights = cosines**_SHARPNESS * people
+        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
 
-    def _shares(self, baskets: sparse.csr_array, count: int, searched: int) -> np.ndarray:
+        def spread(values: np.ndarray) -> sparse.csr_array:
+            bounds = np.arange(len(nearest) + 1) * nearest.shape[1]
+            return sparse.csr_array((values.ravel(), nearest.ravel(), bounds), (len(nearest), len(self.counts)))
+
+        return Votes(spread(weights) @ self.votes, spread(people) @ self.baskets, people.sum(axis=1).astype(np.int32))
+
+    def _nearest(self, baskets: sparse.csr_array, count: int, searched: int) -> tuple[np.ndarray, np.ndarray]:
         common = baskets @ self._by_product
         common = common if isinstance(common, np.ndarray) else common.toarray()
         sizes = np.diff(self.baskets.indptr).astype(np.float32)
@@ -89,7 +114,4 @@ class Neighbours(BaseModel):
         common *= sizes**-0.5 * np.linspace(1, 0.999, len(sizes), dtype=np.float32)
         count = min(count, len(sizes))
         nearest = np.sort(np.argpartition(common, -count, axis=1)[:, -count:], axis=1)
-        weights = np.take_along_axis(common, nearest, axis=1) ** _SHARPNESS * self.counts[nearest]
-        weights /= np.maximum(weights.sum(axis=1, keepdims=True), 1e-30)
-        chosen = sparse.csr_array((weights.ravel(), nearest.ravel(), np.arange(len(nearest) + 1) * count), common.shape)
-        return (chosen @ self.votes).toarray()
+        return nearest, np.take_along_axis(common, nearest, axis=1)

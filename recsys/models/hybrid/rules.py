@@ -4,18 +4,20 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import BaseModel, field_validator
 from scipy import sparse, special
 
+from recsys.errors import UserError
 from recsys.models.arrays import Array, Sparse
-from recsys.models.base import percent
+from recsys.models.base import capitalised, percent
+from recsys.models.hybrid.settings import MOST_RULES, HybridSettings
 
 _MOST_BASKETS = 50_000
 _MOST_PRODUCTS = 400
 _MOST_PAIRS = 1500  # support rises until no more pairs than this are frequent, which bounds Apriori's work
 _LEAST_CUSTOMERS = 5
 _NEGATIVE_LIFT = 0.5
-_SIGNIFICANCE = 0.01
+_NEGATIVE_SIGNIFICANCE = 0.01
 
 
 class Rules(BaseModel):
@@ -23,10 +25,17 @@ class Rules(BaseModel):
 
     causes: Sparse  # rules by products
     effects: Array
-    support: Array
+    support: Array  # the share of buyers who bear the rule out
     confidence: Array
     lift: Array
     base: Array  # the share of all buyers who hold the effect
+
+    @field_validator("causes")
+    @classmethod
+    def _within_limit(cls, causes: sparse.csr_array) -> sparse.csr_array:
+        if causes.shape[0] > MOST_RULES:
+            raise UserError(f"The model is over the limit of {MOST_RULES:,} rules. Train it here instead.")
+        return causes
 
     def __len__(self) -> int:
         return len(self.effects)
@@ -38,54 +47,53 @@ class Rules(BaseModel):
     def cause_of(self, rule: int) -> np.ndarray:
         return self.causes.indices[self.causes.indptr[rule] : self.causes.indptr[rule + 1]]
 
-    def strongest(self, baskets: sparse.csr_array) -> np.ndarray:
-        """For each basket and product, the strongest rule whose cause is in the basket, or -1."""
-        best = np.full(baskets.shape, -1, np.int32)
+    def strongest(self, baskets: sparse.csr_array) -> sparse.csr_array:
+        """For each basket and product, one more than the number of the strongest rule whose cause is in the basket."""
+        products, column = np.unique(self.effects, return_inverse=True)
+        best = np.zeros((baskets.shape[0], len(products)), np.int32)
         matched = (baskets @ self._by_product).tocoo()
         fired = matched.data == np.diff(self.causes.indptr)[matched.col]
-        np.maximum.at(best, (matched.row[fired], self.effects[matched.col[fired]]), matched.col[fired])
-        return best
+        rules = matched.col[fired].astype(np.int32)
+        np.maximum.at(best.reshape(-1), matched.row[fired].astype(np.int64) * len(products) + column[rules], rules + 1)
+        rows, columns = best.nonzero()
+        return sparse.csr_array((best[rows, columns], (rows, products[columns])), baskets.shape)
 
     def sentence(self, rule: int, names: np.ndarray) -> str:
         cause, effect = " and ".join(names[self.cause_of(rule)]), names[self.effects[rule]]
         here, overall = percent(self.confidence[rule]), percent(self.base[rule])
         if self.lift[rule] < 1:
             return f"Customers with {cause} seldom hold {effect}: {here} do, against {overall} overall."
-        if self.lift[rule] < 1.05:
-            return f"{here.capitalize()} of customers with {cause} also hold {effect}, against {overall} overall."
-        return f"Customers with {cause} are {self.lift[rule]:.1f} times as likely to hold {effect}: {here} do."
+        if self.lift[rule] < 1.15:
+            return f"{capitalised(here)} of customers with {cause} also hold {effect}, against {overall} overall."
+        likelier = f"{self.lift[rule]:.1f} times as likely to hold {effect}"
+        return f"Customers with {cause} are {likelier}: {here} do, against {overall} overall."
 
 
-def mine_rules(
-    bought: sparse.csr_array, support: float, confidence: float, length: int, most: int, seed: int
-) -> tuple[Rules, Rules]:
+def mine_rules(bought: sparse.csr_array, settings: HybridSettings, seed: int) -> tuple[Rules, Rules]:
     """The positive and the negative rules among the best-selling products."""
     buyers = np.flatnonzero(np.diff(bought.indptr))
     baskets = bought[np.sort(np.random.default_rng(seed).permutation(buyers)[:_MOST_BASKETS])]
     columns = np.sort(np.argsort(-baskets.sum(axis=0), kind="stable")[:_MOST_PRODUCTS])
     baskets = baskets[:, columns]
     together = (baskets.T @ baskets).toarray().astype(float)
-    found = (
-        _positive(baskets, together, support, confidence, length, most),
-        _negative(together, baskets.shape[0], most),
-    )
+    found = _positive(baskets, together, settings), _negative(together, baskets.shape[0], settings.most_rules)
     positive, negative = (_as_rules(table, columns, bought.shape[1]) for table in found)
     return positive, negative
 
 
-def _positive(
-    baskets: sparse.csr_array, together: np.ndarray, support: float, confidence: float, length: int, most: int
-) -> pd.DataFrame:
+def _positive(baskets: sparse.csr_array, together: np.ndarray, settings: HybridSettings) -> pd.DataFrame:
     from mlxtend.frequent_patterns import apriori, association_rules
+    from scipy.stats import false_discovery_control
 
-    count = baskets.shape[0]
+    count, length = baskets.shape[0], settings.rule_length
     pairs = np.sort(together[np.triu_indices_from(together, 1)])[::-1]
     allowed = _MOST_PAIRS if length <= 3 else _MOST_PAIRS // 5
-    least = max(support * count, _LEAST_CUSTOMERS, pairs[allowed] + 1 if len(pairs) > allowed else 0)
+    least = max(settings.support * count, _LEAST_CUSTOMERS, pairs[allowed] + 1 if len(pairs) > allowed else 0)
     if not len(pairs) or pairs[0] < least:
         return pd.DataFrame()
-    frame = pd.DataFrame(baskets.astype(bool).toarray(order="F"))
-    itemsets = apriori(frame, (np.ceil(least) - 0.5) / count, max_len=length, low_memory=True)
+    paired = np.flatnonzero((together >= least).sum(axis=1) > 1)
+    frame = pd.DataFrame(baskets[:, paired].astype(bool).toarray(order="F"), columns=paired)
+    itemsets = apriori(frame, (np.ceil(least) - 0.5) / count, use_colnames=True, max_len=length, low_memory=True)
     rules = association_rules(itemsets, count, min_threshold=0, return_metrics=["support", "confidence", "lift"])
     rules = rules[rules.consequents.map(len) == 1]
     rules = rules.assign(
@@ -97,9 +105,17 @@ def _positive(
         for cause, effect in zip(rules.cause, rules.effect, strict=True)
     ]
     adds = (rules.cause.map(len) == 1) | (rules.confidence > np.array(alone) * 1.1)
-    rules = rules[adds & (rules.confidence >= confidence) & (rules.lift > 1)]
-    rules = rules.assign(worth=rules.support * rules.confidence, base=rules.confidence / rules.lift)
-    return rules.sort_values(["worth", "cause", "effect"]).tail(most).sort_values("confidence", kind="stable")
+    rules = rules.assign(worth=rules.support * rules.confidence, base=np.diag(together)[rules.effect] / count)
+    both, holders = ((count * share).round().astype(int) for share in (rules.support, rules.support / rules.confidence))
+    significant = false_discovery_control(special.bdtrc(both - 1, holders, rules.base)) <= settings.significance
+    rules = rules[
+        adds & significant & (rules.confidence >= settings.confidence) & (rules.confidence > rules.base + 1e-9)
+    ]
+    return (
+        rules.sort_values(["worth", "cause", "effect"])
+        .tail(settings.most_rules)
+        .sort_values("confidence", kind="stable")
+    )
 
 
 def _negative(together: np.ndarray, count: int, most: int) -> pd.DataFrame:
@@ -107,12 +123,12 @@ def _negative(together: np.ndarray, count: int, most: int) -> pd.DataFrame:
     holders = np.diag(together).clip(min=1)
     lift = together * count / np.outer(holders, holders)
     chance = special.bdtr(together.astype(int), holders.astype(int)[:, None], holders / count)
-    causes, effects = np.nonzero((lift <= _NEGATIVE_LIFT) & (chance < _SIGNIFICANCE / together.size))
+    causes, effects = np.nonzero((lift <= _NEGATIVE_LIFT) & (chance < _NEGATIVE_SIGNIFICANCE / together.size))
     rules = pd.DataFrame(
         {
             "cause": [(cause,) for cause in causes],
             "effect": effects,
-            "support": holders[causes] / count,
+            "support": (holders[causes] - together[causes, effects]) / count,
             "confidence": together[causes, effects] / holders[causes],
             "lift": lift[causes, effects],
             "base": holders[effects] / count,

@@ -1,6 +1,7 @@
 """Customer segments: a mixture of Gaussian and categorical attributes, fitted by EM, its size chosen by BIC."""
 
 import warnings
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from pydantic import BaseModel
 from recsys.data.dataset import Dataset
 from recsys.data.features import Fields, as_numbers, number_text, readable
 from recsys.models.arrays import Array
+from recsys.models.base import capitalised
 from recsys.progress import Progress
 
 _EM_CUSTOMERS = 4000  # EM runs on a sample; one more step on `_SUMMARY_CUSTOMERS` then settles the parameters
@@ -33,6 +35,11 @@ class Measure(BaseModel):
             return np.full(len(profile), np.nan)
         return (as_numbers(profile[self.column]).clip(self.low, self.high) - self.mean) / self.spread
 
+    def text(self, standardised: float) -> str:
+        """The value, with no more digits than its spread makes meaningful."""
+        value = self.mean + standardised * self.spread
+        return number_text(round(value, 1 - int(np.floor(np.log10(self.spread * 3)))), self.is_date)
+
 
 class Segments(BaseModel):
     measures: list[Measure]
@@ -50,6 +57,10 @@ class Segments(BaseModel):
     def numbers(self, profile: pd.DataFrame) -> np.ndarray:
         return _standardised(self.measures, profile)
 
+    def recognises(self, profile: pd.DataFrame) -> np.ndarray:
+        """Whether each customer has any value that says something about their segment."""
+        return ~np.isnan(self.numbers(profile)).all(axis=1) | self.categories.encode(profile).any(axis=1)
+
     def posterior(self, profile: pd.DataFrame) -> np.ndarray:
         """The chance of each segment. A blank, rare or unseen value says nothing."""
         numbers = self.numbers(profile)
@@ -66,7 +77,7 @@ class Segments(BaseModel):
         """What sets a segment apart, strongest first: a short name, its value here, and its value overall."""
         found = []
         for measure, mean in zip(self.measures, self.means[segment], strict=True):
-            here, overall = (number_text(measure.mean + z * measure.spread, measure.is_date) for z in (mean, 0))
+            here, overall = (measure.text(z) for z in (mean, 0))
             name = f"{readable(measure.column)} around {here}"
             found.append((abs(mean), name, f"average {here}", f"average {overall}"))
         for field, frequencies in zip(self.categories.fields, self.frequencies, strict=True):
@@ -77,9 +88,19 @@ class Segments(BaseModel):
             found.append((gaps[code], f"{field.title} {field.label(code)}", *shares))
         return [(name, here, overall) for _, name, here, overall in sorted(found, reverse=True)]
 
+    @cached_property
+    def _titles(self) -> list[str]:
+        """The two strongest traits of each segment. Equal titles are numbered."""
+        if len(self) == 1:
+            return ["All customers"]
+        titles = [capitalised(", ".join(name for name, _, _ in self.traits(at)[:2])) for at in range(len(self))]
+        return [
+            f"{title} ({titles[: at + 1].count(title)})" if titles.count(title) > 1 else title
+            for at, title in enumerate(titles)
+        ]
+
     def title(self, segment: int) -> str:
-        text = ", ".join(name for name, _, _ in self.traits(segment)[:2]) if len(self) > 1 else "all customers"
-        return text[0].upper() + text[1:]
+        return self._titles[segment]
 
 
 def _standardised(measures: list[Measure], profile: pd.DataFrame) -> np.ndarray:
@@ -174,13 +195,12 @@ def _summarised(
         frequencies.append(tally / tally.sum(axis=1, keepdims=True))
     overall = data.bought.sum(axis=0) / max(data.has_history.sum(), 1)
     buyers = membership[data.has_history].sum(axis=0)[:, None]
+    best_sellers = ((data.bought.T @ membership).T + _SMOOTHING * overall) / (buyers + _SMOOTHING)
     return Segments(
         **shell,
         shares=sizes / sizes.sum(),
         means=means,
         variances=((membership.T @ numbers**2 + 1) / counts - means**2).clip(min=0.01),
         frequencies=frequencies,
-        best_sellers=(((data.bought.T @ membership).T + _SMOOTHING * overall) / (buyers + _SMOOTHING)).astype(
-            np.float32
-        ),
+        best_sellers=best_sellers.astype(np.float32),
     )
