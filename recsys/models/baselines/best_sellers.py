@@ -5,6 +5,7 @@ import pandas as pd
 from pydantic import BaseModel, Field
 
 from recsys.data.dataset import Dataset
+from recsys.data.dates import to_days
 from recsys.data.splits import holdout
 from recsys.models.arrays import Array
 from recsys.models.base import Recommender, Settings, percent, sentences, where_positive
@@ -12,6 +13,7 @@ from recsys.models.quality import validation_score
 from recsys.progress import Progress
 
 _HALF_LIVES = (30, 14, 7, 90, 365)
+_MOST_HALVINGS = 40  # so that an old or undated sale still counts for more than none
 
 
 class Seed(BaseModel):
@@ -57,9 +59,18 @@ class RecentSales(BaseModel):
 
 
 def recent_shares(data: Dataset, half_life: float) -> np.ndarray:
-    """Each product's share of buyers, with a buyer counting half after each `half_life` days."""
-    buyers = data.decayed(half_life).sum(axis=0)
-    return buyers / buyers.sum()
+    """Each product's share of sales, with a sale counting half after each `half_life` days.
+
+    Renewals and repeat orders are left out: they say little about what somebody new to a product will take.
+    """
+    days = data.acquisitions.day.to_numpy().clip(max=to_days(data.latest))
+    ages = np.nan_to_num((days.max() - days) / half_life).clip(max=_MOST_HALVINGS)
+    sales = np.bincount(data.acquisitions["product"], 0.5**ages, data.n_products)
+    return (sales / sales.sum()).astype(np.float32)
+
+
+def recent_sales_reasons(shares: np.ndarray, products: np.ndarray) -> np.ndarray:
+    return sentences(lambda p: f"Ranked by recent sales: it makes up {percent(shares[p])} of new business.", products)
 
 
 class Recent(Recommender[RecentSettings, RecentSales]):
@@ -88,6 +99,4 @@ class Recent(Recommender[RecentSettings, RecentSales]):
         return where_positive(self.state.shares)
 
     def _best_seller_reasons(self, products: np.ndarray) -> np.ndarray:
-        return sentences(
-            lambda p: f"Ranked by recent sales, of which it makes up {percent(self.state.shares[p])}.", products
-        )
+        return recent_sales_reasons(self.state.shares, products)

@@ -1,7 +1,6 @@
 """EASE (Steck, 2019) over holdings that fade with age, leaning toward what sells now."""
 
-from functools import cached_property
-from itertools import product as combinations
+from functools import cache, cached_property
 
 import numpy as np
 from pydantic import BaseModel, Field
@@ -10,15 +9,18 @@ from scipy import linalg, sparse
 from recsys.data.dataset import Dataset, spans
 from recsys.data.splits import holdout
 from recsys.models.arrays import Array
-from recsys.models.base import Recommender, Route, Settings, route_by, sentences, strongest, where_positive
-from recsys.models.baselines.best_sellers import recent_shares
+from recsys.models.base import Recommender, Route, Settings, route_by, sentences, strongest
+from recsys.models.baselines.best_sellers import recent_sales_reasons, recent_shares
 from recsys.models.quality import validation_score
 from recsys.progress import Progress
 
-_PENALTIES = (300, 30, 1500)
-_HALF_LIVES = (None, 180, 60)
-_TRENDS = (0.0, 0.25, 0.5)
-_TREND_HALF_LIFE = 14
+_MOST_VALIDATION = 100_000
+_PENALTIES = (100, 20, 600)
+_HALF_LIVES = (None, 180, 45)  # days, of the purchases that are learned from
+_SLOWER = 3  # a customer's own purchases fade this many times more slowly
+_TRENDS = (None, 30, 5)  # half-lives of the sales that count as recent
+_TREND_POWER = 0.6
+_TREND_BASE = 2.0  # in standard deviations: lets a hot product through with no holding to speak for it
 _TAIL = 1e-4  # of the best sellers' shares: orders the products that no holding speaks for
 
 
@@ -29,22 +31,35 @@ class EaseSettings(Settings):
 class EaseState(BaseModel):
     columns: Array
     weights: Array  # how much each held product speaks for each other one
-    trend: Array
     half_life: int | None
+    recent: Array | None  # each product's share of recent sales
 
 
-def _solve(holdings: sparse.csr_array, penalty: float) -> np.ndarray:
+def solve_ease(holdings: sparse.csr_array, penalty: float) -> np.ndarray:
     """B = I - P / diag(P), where P is the inverse of X'X + penalty * I."""
-    gram = (holdings.T @ holdings).toarray().astype(np.float32)
-    inverse = linalg.inv(gram + np.float32(penalty) * np.eye(len(gram), dtype=np.float32), assume_a="pos")
-    weights = inverse / -np.diag(inverse)
+    gram = (holdings.T @ holdings).toarray().astype(np.float32, copy=False)
+    gram[np.diag_indices_from(gram)] += penalty
+    weights = linalg.inv(gram, overwrite_a=True, assume_a="pos")
+    weights /= -np.diag(weights)
     np.fill_diagonal(weights, 0)
     return np.ascontiguousarray(weights)
 
 
-def _trend(data: Dataset, power: float) -> np.ndarray:
-    recent = recent_shares(data, _TREND_HALF_LIFE) if power else np.ones(data.n_products)
-    return ((recent / recent.max()) ** power).astype(np.float32)
+def _holdings(data: Dataset, half_life: int | None, columns: np.ndarray) -> sparse.csr_array:
+    return data.decayed(half_life and _SLOWER * half_life)[:, columns]
+
+
+def _affinities(data: Dataset, half_life: int | None, columns: np.ndarray, weights: np.ndarray) -> np.ndarray:
+    """In each customer's own standard deviations, so that a long-silent one still gets a personal list."""
+    raw, values = _holdings(data, half_life, columns) @ weights, np.zeros((len(data), data.n_products), np.float32)
+    values[:, columns] = raw / raw.std(axis=1, keepdims=True).clip(min=1e-20)
+    return values
+
+
+def _scores(affinities: np.ndarray, recent: np.ndarray | None, best_sellers: np.ndarray) -> np.ndarray:
+    if recent is not None:
+        affinities = (affinities + _TREND_BASE) * (recent / recent.max()) ** _TREND_POWER
+    return affinities + np.where(best_sellers > 0, _TAIL * best_sellers, -np.inf)
 
 
 class Ease(Recommender[EaseSettings, EaseState]):
@@ -56,51 +71,56 @@ class Ease(Recommender[EaseSettings, EaseState]):
 
     def _fit(self, data: Dataset, seed: int, progress: Progress) -> EaseState:
         columns = np.sort(np.argsort(-self.best_sellers, kind="stable")[: self.settings.products])
-        split = holdout(data.sample(100_000, seed), seed)
-        lives, powers = (_HALF_LIVES, _TRENDS) if data.has_timeline else (_HALF_LIVES[:1], _TRENDS[:1])
-        trends = {power: _trend(split.train, power)[columns] for power in powers}
-        results = {}
-        for done, penalty in enumerate(_PENALTIES):
-            progress(done / (len(_PENALTIES) + 1), "trying settings")
-            weights = _solve(split.train.bought[:, columns], penalty)
-            raw = {life: split.test.decayed(life)[:, columns] @ weights for life in lives}
-            for life, power in combinations(lives, powers):
-                values = self._spread(raw[life] * trends[power], columns)
-                results[penalty, life, power] = validation_score(values, split, split.test.has_history)
-        penalty, life, power = max(results, key=results.__getitem__)
-        weights = _solve(data.bought[:, columns], penalty).astype(np.float16)
-        return EaseState(columns=columns, weights=weights, trend=_trend(data, power)[columns], half_life=life)
+        split = holdout(data.sample(_MOST_VALIDATION, seed), seed)
+        lives, trends = (_HALF_LIVES, _TRENDS) if split.train.has_timeline else ((None,), (None,))
+        recents = {days: recent_shares(split.train, days) if days else None for days in trends}
+
+        @cache
+        def qualities(life: int | None, penalty: int) -> list[float]:
+            """One for each trend."""
+            progress(qualities.cache_info().currsize / (len(lives) + len(_PENALTIES)), "trying settings")
+            weights = solve_ease(split.train.decayed(life)[:, columns], penalty)
+            affinities = _affinities(split.test, life, columns, weights)
+            return [
+                validation_score(_scores(affinities, recent, self.best_sellers), split, split.test.has_history)
+                for recent in recents.values()
+            ]
+
+        # One setting after the other, because each trial inverts a matrix.
+        life = max(lives, key=lambda life: max(qualities(life, _PENALTIES[0])))
+        penalty = max(_PENALTIES, key=lambda penalty: max(qualities(life, penalty)))
+        days = trends[int(np.argmax(qualities(life, penalty)))]
+        weights = solve_ease(data.decayed(life)[:, columns], penalty)
+        return EaseState(
+            columns=columns,
+            # Scores do not depend on the scale, and half precision would round small weights to nothing.
+            weights=(weights / np.abs(weights).max().clip(min=1e-20)).astype(np.float16),
+            half_life=life,
+            recent=recent_shares(data, days) if days else None,
+        )
 
     @cached_property
     def _weights(self) -> np.ndarray:
-        return self.state.weights.astype(np.float32) * self.state.trend
-
-    def _spread(self, values: np.ndarray, columns: np.ndarray) -> np.ndarray:
-        spread = np.tile(where_positive(_TAIL * self.best_sellers), (len(values), 1))
-        spread[:, columns] += values
-        return spread
-
-    def _holdings(self, data: Dataset) -> sparse.csr_array:
-        """Scaled so that the freshest counts 1, or a long-silent customer would get only the tail."""
-        held = data.decayed(self.state.half_life)[:, self.state.columns]
-        freshest = np.maximum(held.max(axis=1).toarray(), 1e-30)
-        return sparse.csr_array(sparse.diags_array(1 / freshest) @ held)
+        return self.state.weights.astype(np.float32)
 
     def _routes(self, data: Dataset) -> np.ndarray:
         return route_by(data, (data.has_history, Route.OWN_HISTORY))
 
     def _score(self, data: Dataset) -> np.ndarray:
-        return self._spread(self._holdings(data) @ self._weights, self.state.columns)
+        state = self.state
+        return _scores(_affinities(data, state.half_life, state.columns, self._weights), state.recent, self.best_sellers)
 
     def _reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
-        held, columns = self._holdings(data), self.state.columns
+        """The holding that speaks most for the product, where the holdings together speak for it at all."""
+        columns, recent = self.state.columns, self.state.recent
+        held = _holdings(data, self.state.half_life, columns)
         place = np.searchsorted(columns, products).clip(max=len(columns) - 1)
         at, pairs = spans(held.indptr[rows], held.indptr[rows + 1])
         effects = held.data[at] * self._weights[held.indices[at], place[pairs]] * (columns[place] == products)[pairs]
-        best = strongest(pairs, effects, len(rows))
-        texts = self._best_seller_reasons(products)
-        causes = columns[held.indices[at[best[best >= 0]]]]
-        texts[best >= 0] = sentences(
+        personal = np.bincount(pairs, effects, len(rows)) > 0
+        causes = columns[held.indices[at[strongest(pairs, effects, len(rows))[personal]]]]
+        texts = self._best_seller_reasons(products) if recent is None else recent_sales_reasons(recent, products)
+        texts[personal] = sentences(
             lambda cause: f"They took {data.product_names[cause]}, and its buyers tend to take this too.", causes
         )
         return texts

@@ -6,7 +6,7 @@ from scipy import sparse, special
 from torch import Tensor, nn
 from torch.nn import functional
 
-from recsys.models.dcdir.network import Sequences, next_item_loss
+from recsys.models.dcdir.network import NEGATIVES, Sequences, next_item_loss
 from recsys.models.dcdir.settings import SequenceSettings
 from recsys.models.dcdir.target_encoders import last_states
 from recsys.models.torch_loop import (
@@ -117,7 +117,7 @@ class NextItem(nn.Module):
         products = functional.cross_entropy(logits, integers(window[:, 1:][ours]), reduction="sum") / max(
             len(logits), 1
         )
-        negatives = functional.embedding(integers(rng.integers(len(self.items), size=128)), self.items)
+        negatives = functional.embedding(integers(rng.integers(len(self.items), size=NEGATIVES)), self.items)
         return products, next_item_loss(states, window, negatives, inputs)
 
     def learn(self, sequences: Sequences, rng: np.random.Generator, progress: Progress) -> None:

@@ -14,6 +14,9 @@ _SIZE = 128
 _MOST_WORDS_AN_ITEM = 40
 _MOST_WORDS = 3_000_000  # of all sentences; more would cost time and change little
 _WORDS_TO_SETTLE = 2_000_000  # a small corpus is read again until word2vec has seen about this many
+_FOR_DESCRIPTIONS = {"sg": 1, "window": 20}
+# A wide window reaches past an item's own words; it also averages the gradient away, hence the high rate.
+_FOR_HISTORIES = {"sg": 0, "window": 60, "sample": 1e-4, "alpha": 0.1}
 
 
 class ItemVectors(BaseModel):
@@ -35,12 +38,10 @@ def fit_item_vectors(data: Dataset, settings: DcdirSettings, seed: int) -> ItemV
     sentences = [list(part) for part in np.split(tokens, bounds[1:-1])]
     if settings.customer_sentences:
         sentences += _histories_as_sentences(data, index, tokens, bounds, seed)
-    epochs = int(np.clip(_WORDS_TO_SETTLE // sum(map(len, sentences)), 2, 10))
+    epochs = int(np.clip(_WORDS_TO_SETTLE // sum(map(len, sentences)), 3, 10))
     size = _SIZE if settings.mean_pooling else settings.size
-    skip_gram = not settings.customer_sentences  # it suits short sentences, and is too slow for long ones
-    model = Word2Vec(
-        sentences, vector_size=size, window=20, sg=skip_gram, epochs=epochs, min_count=1, workers=1, seed=seed
-    )
+    manner = _FOR_HISTORIES if settings.customer_sentences else _FOR_DESCRIPTIONS
+    model = Word2Vec(sentences, vector_size=size, epochs=epochs, min_count=1, workers=1, seed=seed, **manner)
     codes, distinct = pd.factorize(tokens)
     vectors = model.wv[list(distinct)]
     if settings.mean_pooling:

@@ -116,7 +116,7 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
             network = self._network(knowledge)
             curve = Trainer(network, data, source, rng).run(within(progress, 0.25, 1))
             peers = rng.permutation(np.flatnonzero(data.has_history & data.has_source))[:_PEERS]
-            peer_vectors = array(network.mapped(source.take(peers))[0])
+            peer_vectors = array(network.mapped(source.take(peers)))
         return DcdirState(
             knowledge=knowledge,
             weights=weights_of(network),
@@ -158,9 +158,7 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
             texts[warm] = self._warm_reasons(data, rows[warm], products[warm], texts[warm])
         if (cold := np.flatnonzero(~warm)).size:
             customers, at = np.unique(rows[cold], return_inverse=True)
-            pairs, items, effects = self.scorer.item_effects(
-                self.scorer.sequences(data).take(customers), at, products[cold], 25
-            )
+            pairs, items, effects = self.scorer.item_effects(self.scorer.sequences(data).take(customers), at, products[cold])
             best, titles = strongest(pairs, effects, len(cold)), self._item_titles(data)
             texts[cold[best >= 0]] = sentences(
                 lambda item: f"What speaks most for it is their purchase of “{titles[item]}” in the other business.",
@@ -184,9 +182,7 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
     def _details(self, customer: Dataset, product: int) -> list[Reason]:
         if customer.has_history[0]:
             return []
-        _, items, effects = self.scorer.item_effects(
-            self.scorer.sequences(customer), np.array([0]), np.array([product]), 200
-        )
+        _, items, effects = self.scorer.item_effects(self.scorer.sequences(customer), np.array([0]), np.array([product]))
         titles = self._item_titles(customer)
         ranked = sorted(zip(items.tolist(), effects.tolist(), strict=True), key=lambda pair: -abs(pair[1]))
         return [Reason.of_effect(f"Buying “{titles[item]}”", effect) for item, effect in ranked]

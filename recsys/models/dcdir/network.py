@@ -17,7 +17,8 @@ from recsys.models.torch_loop import floats, integers, perceptron, small_random
 
 MOST_HISTORY = 50
 WINDOW = 20  # the latest items that a GRU reads
-_NEGATIVES = 128
+NEGATIVES = 128  # items sampled against each next one
+_GRU_SAY = 0.1  # with few customers in both businesses the GRU's route overfits first, so it starts with a small say
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,32 +82,44 @@ class CrossNetwork(nn.Module):
         at = integers(items.clip(min=0))
         return self.narrow(functional.embedding(at, self.vectors)) + self.learned(self.learned_rows[at])
 
-    def _pooled(self, sequences: Sequences) -> Tensor:
-        """The unit-length sum of a customer's item vectors, with repeats counting less."""
+    def _bags(self, sequences: Sequences) -> tuple[np.ndarray, np.ndarray, Tensor, Tensor]:
+        """Each customer's distinct items with their weights, which grow slowly with repeats; and the weighted sums."""
         keys, repeats = np.unique(sequences.owners * len(self.vectors) + sequences.items, return_counts=True)
         owners, items = np.divmod(keys, len(self.vectors))
         starts, weights = integers(np.searchsorted(owners, np.arange(len(sequences)))), floats(1 + np.log(repeats))
-        return functional.normalize(
-            functional.embedding_bag(integers(items), self.vectors, starts, mode="sum", per_sample_weights=weights)
-        )
+        sums = functional.embedding_bag(integers(items), self.vectors, starts, mode="sum", per_sample_weights=weights)
+        return owners, items, weights, sums
 
-    def mapped(self, sequences: Sequences, rng: np.random.Generator | None = None) -> tuple[Tensor, Tensor]:
-        """Each customer's source vector mapped into the target space; and, given `rng`, the source loss."""
+    def _latest(self, sequences: Sequences) -> Tensor:
         window = sequences.window()
-        inputs = self.item_inputs(window)
+        return last_states(self.source(self.item_inputs(window))[0], window)
+
+    def _map(self, latest: Tensor, sums: Tensor) -> Tensor:
+        if not self.settings.mean_pooling:
+            return self.mapping(latest)
+        pooled = functional.dropout(functional.normalize(sums), self.settings.dropout, self.training)
+        return _GRU_SAY * self.mapping(latest) + pooled @ self.direct
+
+    def mapped(self, sequences: Sequences) -> Tensor:
+        """Each customer's source vector, mapped into the target space."""
+        return self._map(self._latest(sequences), self._bags(sequences)[3])
+
+    def mapped_and_source_loss(self, sequences: Sequences, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
+        window = sequences.window()
+        inputs, negatives = self.item_inputs(window), self.item_inputs(rng.integers(len(self.vectors), size=NEGATIVES))
         states = self.source(inputs)[0]
-        mapped = self.mapping(last_states(states, window))
-        if self.settings.mean_pooling:
-            # With few customers in both businesses the GRU's route overfits first, so it starts with a small say.
-            mapped = (
-                0.1 * mapped
-                + functional.dropout(self._pooled(sequences), self.settings.dropout, self.training) @ self.direct
-            )
-        if rng is None:
-            return mapped, torch.zeros(())
-        return mapped, next_item_loss(
-            states, window, self.item_inputs(rng.integers(len(self.vectors), size=_NEGATIVES)), inputs
-        )
+        mapped = self._map(last_states(states, window), self._bags(sequences)[3])
+        return mapped, next_item_loss(states, window, negatives, inputs)
+
+    def lost_without_each(self, sequences: Sequences) -> tuple[np.ndarray, np.ndarray, Tensor]:
+        """Each customer's distinct items, and what their mapped vector loses had they never bought that one."""
+        owners, items, weights, sums = self._bags(sequences)
+        latest, at = self._latest(sequences), integers(owners)
+        others = floats(np.bincount(owners)[owners] > 1)[:, None]  # or rounding noise would be scaled up to length 1
+        other_sums, other_latest = others * (sums[at] - weights[:, None] * self.vectors[integers(items)]), latest[at]
+        read = (sequences.window()[owners] == items[:, None]).any(axis=1)  # only these change what the GRU reads
+        other_latest[torch.as_tensor(read)] = self._latest(sequences.take(owners[read]).without(items[read]))
+        return owners, items, self._map(latest, sums)[at] - self._map(other_latest, other_sums)
 
     def cold_logits(self, mapped: Tensor) -> Tensor:
         return mapped @ self.target.products().T + (self.cold_bias if self.settings.ranking_loss else self.bias)

@@ -54,6 +54,8 @@ class PathTable:
             paths, totals, ranks = _best(*map(np.concatenate, zip(*found, strict=True)), count)
             scores[paths[:, 0], end, ranks] = (totals * SCALE).round()
             middles[paths[:, 0], end, ranks] = paths[:, 1:4]
+            # Training meets a path from a product to itself only in a purchase, so it would give the label away.
+            scores[end, end] = _NONE
         return cls(scores, middles)
 
     def entities(self, paths: np.ndarray) -> np.ndarray:

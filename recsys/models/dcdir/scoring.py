@@ -5,14 +5,14 @@ import pandas as pd
 import torch
 
 from recsys.data.dataset import Dataset, spans
-from recsys.models.dcdir.network import MOST_HISTORY, CrossNetwork, Sequences
+from recsys.models.dcdir.network import MOST_HISTORY, WINDOW, CrossNetwork, Sequences
 from recsys.models.dcdir.source_items import ItemIndex
 from recsys.models.dcdir.target_encoders import PathEncoder
 from recsys.models.histories import current, padded
 from recsys.models.torch_loop import array, integers
 
 _PAIRS = 2**15
-_SEQUENCES = 2048
+_SEQUENCES = 4096
 
 
 def _blocks(count: int, size: int) -> list[np.ndarray]:
@@ -49,7 +49,7 @@ class Scorer:
 
     def mapped(self, sequences: Sequences) -> np.ndarray:
         return np.concatenate(
-            [array(self.network.mapped(sequences.take(block))[0]) for block in _blocks(len(sequences), _SEQUENCES)]
+            [array(self.network.mapped(sequences.take(block))) for block in _blocks(len(sequences), _SEQUENCES)]
         )
 
     def cold(self, sequences: Sequences) -> np.ndarray:
@@ -75,19 +75,18 @@ class Scorer:
         return pairs, entities, parts
 
     def item_effects(
-        self, sequences: Sequences, rows: np.ndarray, products: np.ndarray, most: int
+        self, sequences: Sequences, rows: np.ndarray, products: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        """For each (row, product) pair and each of the row's latest `most` items: the score lost without that item."""
-        latest = (
-            pd.DataFrame({"owner": sequences.owners, "item": sequences.items})
-            .drop_duplicates(keep="last")
-            .groupby("owner")
-            .tail(most)
-        )
-        owners, items = latest.owner.to_numpy(), latest["item"].to_numpy()
-        blocks = _blocks(len(owners), _SEQUENCES)
-        without = np.concatenate([self.mapped(sequences.take(owners[block]).without(items[block])) for block in blocks])
-        lost, vectors = self.mapped(sequences)[owners] - without, array(self.network.target.products())
-        at, pairs = spans(np.searchsorted(owners, rows), np.searchsorted(owners, rows, "right"))
+        """For each (row, product) pair and each item of the row: the pair, the item, and the score lost without it."""
+        vectors, found = self.network.target.products(), []
         # Against the average product, since lifting every product alike explains no offer.
-        return pairs, items[at], np.einsum("ij,ij->i", lost[at], (vectors - vectors.mean(axis=0))[products[pairs]])
+        vectors = vectors - vectors.mean(0)
+        order, bounds = np.argsort(rows, kind="stable"), np.append(0, np.bincount(rows, minlength=len(sequences)).cumsum())
+        for block in _blocks(len(sequences), _SEQUENCES // WINDOW):
+            owners, items, lost = self.network.lost_without_each(sequences.take(block))
+            places, local = spans(bounds[block], bounds[block + 1])
+            at, of_place = spans(np.searchsorted(owners, local), np.searchsorted(owners, local, "right"))
+            pairs = order[places[of_place]]
+            found.append((pairs, items[at], array(lost @ vectors.T)[at, products[pairs]]))
+        pairs, items, effects = map(np.concatenate, zip(*found, strict=True))
+        return pairs, items, effects

@@ -12,7 +12,7 @@ from recsys.models.torch_loop import Schedule, floats, integers, shuffled_batche
 from recsys.models.torch_settings import Curve
 from recsys.progress import Progress
 
-NEGATIVES = 4
+_NEGATIVES = 4
 _VALIDATION_SHARE = 0.12
 _MOST_VALIDATION = 600
 
@@ -36,7 +36,7 @@ class Trainer:
         draws = (
             rng.random((len(rows), self.data.n_products), np.float32) - self.data.bought[customers].toarray()[owners]
         )
-        negatives = np.argsort(-draws, axis=1)[:, :NEGATIVES]
+        negatives = np.argsort(-draws, axis=1)[:, :_NEGATIVES]
         counted = np.column_stack([np.ones(len(rows)), np.take_along_axis(draws, negatives, axis=1) >= 0])
         logits, vectors = self.network.warm_logits(histories, np.column_stack([self.product[rows], negatives]))
         labels = (torch.arange(logits.shape[1]) == 0).float().expand_as(logits)
@@ -47,14 +47,14 @@ class Trainer:
     def ranking_loss(self, mapped: Tensor, customers: np.ndarray) -> Tensor:
         """The softmax loss of what each customer holds, from their mapped vector alone."""
         held = floats(self.data.bought[customers].toarray())
-        shares = held / held.sum(1, keepdim=True)
-        return -(self.network.cold_logits(mapped).log_softmax(1) * shares).sum() / max(len(customers), 1)
+        weights = held / held.sum(1, keepdim=True).sqrt()  # more holdings say more, but not in proportion
+        return -(self.network.cold_logits(mapped).log_softmax(1) * weights).sum() / weights.sum().clamp(min=1)
 
     def loss(self, customers: np.ndarray) -> Tensor:
         settings = self.network.settings
         loss, targets = self.target_loss(customers, self.rng)
         shoppers = np.flatnonzero(self.in_source[customers])
-        mapped, source_loss = self.network.mapped(self.source.take(customers[shoppers]), self.rng)
+        mapped, source_loss = self.network.mapped_and_source_loss(self.source.take(customers[shoppers]), self.rng)
         both = self.data.has_history[customers[shoppers]]
         mapped, targets = mapped[torch.as_tensor(both)], targets[integers(shoppers[both])]
         loss = loss + source_loss + settings.mapping_weight * (mapped - targets).norm(dim=1).sum() / max(both.sum(), 1)
@@ -74,14 +74,14 @@ class Trainer:
         ]
 
         def validate() -> float:
-            cold = self.ranking_loss(network.mapped(self.source.take(checked))[0], checked)
+            cold = self.ranking_loss(network.mapped(self.source.take(checked)), checked)
             return float(cold + 0.3 * self.target_loss(checked, np.random.default_rng(0))[0])
 
         with torch.no_grad():
             for bias, rows in ((network.bias, np.flatnonzero(self.data.has_history)), (network.cold_bias, both)):
                 held = self.data.bought[rows]
-                sales = held.T @ (1 / np.diff(held.indptr)) + 0.5
-                bias += floats(np.log(sales / sales.mean() / NEGATIVES))
+                sales = held.T @ np.diff(held.indptr) ** -0.5 + 0.5
+                bias += floats(np.log(sales / sales.mean() / _NEGATIVES))
         every = max(2560 // settings.batch, 5)
         schedule = Schedule(settings.steps, every, settings.rate, decay=0.5, patience=4, averaging=2 * every)
         batch = lambda: self.loss(np.concatenate([pool[next(batches)] for pool, batches in pools]))  # noqa: E731
