@@ -8,7 +8,7 @@ from scipy import sparse
 
 from recsys.data.dataset import Dataset
 from recsys.data.splits import Split, holdout, without_customers
-from recsys.models.base import Model
+from recsys.models.base import Model, Scores
 from recsys.models.quality import list_quality
 from recsys.models.ranking import offerable
 
@@ -17,7 +17,7 @@ _MOST_COLD = 3000
 _LEAST_CUSTOMERS = 30
 _PARTS = 4  # weights are searched in quarters
 _RESAMPLES = 200
-_LEAST_WEIGHT = 0.1
+_LEAST_WEIGHT = 0.2  # a lighter member would cost a refit and change little
 _CELLS = 2**22
 
 
@@ -38,6 +38,7 @@ def kinds_of(data: Dataset) -> np.ndarray:
 
 def validation_split(data: Dataset, seed: int) -> Split:
     """The usual holdout. Some customers of both businesses also lose all purchases, to stand for cold ones."""
+    seed += len(data.purchases)  # a split of a split must not draw the same customers again
     split = holdout(data, seed)
     both = np.random.default_rng(seed).permutation(np.flatnonzero(data.has_history & data.has_source))
     cold = both[: min(int(len(both) * _COLD_SHARE), _MOST_COLD)]
@@ -45,9 +46,10 @@ def validation_split(data: Dataset, seed: int) -> Split:
     return Split(without_customers(split.train, cold), pd.concat([split.hidden, theirs]), split.method)
 
 
-def on_common_scale(model: Model, data: Dataset) -> np.ndarray:
+def on_common_scale(model: Model, data: Dataset) -> Scores:
     """Scores with mean 0 and deviation 1 over what each customer can be offered; NaN where the model has none."""
-    values = offerable(model.score(data).values, data)
+    scores = model.score(data)
+    values = offerable(scores.values, data)
     known = np.isfinite(values)
     values[~known] = 0
     counts = known.sum(axis=1, keepdims=True, dtype=np.float32).clip(min=1)
@@ -55,7 +57,7 @@ def on_common_scale(model: Model, data: Dataset) -> np.ndarray:
     values *= known
     values /= np.sqrt(np.einsum("ij,ij->i", values, values)[:, None] / counts).clip(min=1e-12)
     values[~known] = np.nan
-    return values
+    return Scores(values, scores.routes)
 
 
 def blend(parts: list[np.ndarray], weights: list[float]) -> np.ndarray:
@@ -80,7 +82,7 @@ def choose_weights(members: dict[str, Model], data: Dataset, truth: sparse.csr_a
     data, truth = data.take(rows), truth[rows]
     parts: dict[str, np.ndarray] = {}
     for name, model in members.items():
-        part = on_common_scale(model, data)
+        part = on_common_scale(model, data).values
         if not any(np.array_equal(part, other, equal_nan=True) for other in parts.values()):  # the same fallback
             parts[name] = part
     names = sorted(parts, key=lambda name: -list_quality(blend([parts[name]], [1]), truth).mean())[:3]
@@ -89,4 +91,4 @@ def choose_weights(members: dict[str, Model], data: Dataset, truth: sparse.csr_a
     resamples = np.random.default_rng(seed).poisson(1, (len(rows), _RESAMPLES))
     weights = mixes[(quality @ resamples).argmax(axis=0)].mean(axis=0)
     weights *= weights >= _LEAST_WEIGHT
-    return {name: float(weight / weights.sum()) for name, weight in zip(names, weights, strict=True) if weight}
+    return {names[at]: float(weights[at] / weights.sum()) for at in np.argsort(-weights, kind="stable") if weights[at]}

@@ -1,13 +1,14 @@
 """`auto`: fit every member on part of the data, weigh them on the rest, then refit those that count."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
 from pydantic import BaseModel, Field
 
 from recsys.data.dataset import Dataset
-from recsys.models.auto.blending import Kind, blend, choose_weights, kinds_of, on_common_scale, validation_split
+from recsys.models.auto.blending import Kind, choose_weights, kinds_of, validation_split
+from recsys.models.auto.groups import Group
 from recsys.models.base import Model, Reason, Recommender, Scores
 from recsys.models.baselines.best_sellers import Popular, Recent
 from recsys.models.baselines.ease import Ease
@@ -37,7 +38,7 @@ class AutoSettings(TorchSettings):
 
 class AutoState(BaseModel):
     members: dict[str, Packed]
-    weights: list[dict[str, float]]  # by kind
+    weights: list[dict[str, float]]  # by kind; the heaviest member first
     checked_on: list[int]  # validation customers behind each kind's weights; 0 where a default stands
 
 
@@ -48,6 +49,7 @@ class Auto(Recommender[AutoSettings, AutoState]):
     settings_type = AutoSettings
     state_type = AutoState
     log_scores = True
+    _last: tuple[Dataset, list[Group]] | None = None
 
     @classmethod
     def missing(cls, data: Dataset) -> str | None:
@@ -86,50 +88,56 @@ class Auto(Recommender[AutoSettings, AutoState]):
             state.checked_on.append(len(rows) if weights else 0)
         return state
 
-    def _groups(self, data: Dataset) -> Iterator[tuple[np.ndarray, Dataset, dict[Model, float]]]:
-        """The rows, data and weighted members of each kind of customer present, the heaviest member first."""
-        kinds = kinds_of(data)
+    def notes(self) -> list[str]:
+        notes = []
+        for kind, weights, customers in zip(Kind, self.state.weights, self.state.checked_on, strict=True):
+            if customers:
+                mix = ", ".join(f"{self.state.members[name].title} {weight:.0%}" for name, weight in weights.items())
+                notes.append(f"{kind.label}: {mix}, chosen on the hidden purchases of {customers:,} customers.")
+        return notes or [
+            "There were too few purchases to compare models on, so a default serves each kind of customer."
+        ]
+
+    def _groups(self, data: Dataset) -> list[Group]:
+        """The last answer is kept, because lists, reasons and explanations ask about the same customers in turn."""
+        if (last := self._last) and last[0] is data:
+            return last[1]
+        kinds, groups = kinds_of(data), []
         for kind in np.unique(kinds):
-            rows = np.flatnonzero(kinds == kind)
-            weights = sorted(self.state.weights[kind].items(), key=lambda item: -item[1])
-            yield (
-                rows,
-                data if len(rows) == len(data) else data.take(rows),
-                {self.state.members[n]: w for n, w in weights},
+            rows, weights = np.flatnonzero(kinds == kind), self.state.weights[kind]
+            members = [self.state.members[name] for name in weights]
+            groups.append(
+                Group(rows, data if len(rows) == len(data) else data.take(rows), members, [*weights.values()])
             )
+        self._last = data, groups
+        return groups
 
     def score(self, data: Dataset) -> Scores:
         """How far each product stands above the customer's average one, in standard deviations."""
         values, routes = np.empty((len(data), data.n_products), np.float32), np.empty(len(data), np.int8)
-        for rows, group, weights in self._groups(data):
-            values[rows] = blend([on_common_scale(member, group) for member in weights], list(weights.values()))
-            routes[rows] = np.min([member.routes(group) for member in weights], axis=0)
+        for group in self._groups(data):
+            scores = group.scores()
+            values[group.rows], routes[group.rows] = scores.values, scores.routes
         return Scores(values, routes)
+
+    def routes(self, data: Dataset) -> np.ndarray:
+        routes = np.empty(len(data), np.int8)
+        for group in self._groups(data):
+            routes[group.rows] = np.min([member.routes(group.data) for member in group.members], axis=0)
+        return routes
 
     def reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
         texts = np.empty(len(rows), object)
-        for members, group, weights in self._groups(data):
-            pairs = np.flatnonzero(np.isin(rows, members))
-            at = (np.searchsorted(members, rows[pairs]), products[pairs])
-            deciders = (
-                self._contributions(group, weights, at).argmax(axis=0) if len(weights) > 1 else np.zeros(len(pairs))
-            )
-            for index, member in enumerate(weights):
-                if (own := deciders == index).any():
-                    texts[pairs[own]] = member.reasons(group, at[0][own], at[1][own])
+        for group in self._groups(data):
+            if (pairs := np.isin(rows, group.rows)).any():
+                texts[pairs] = group.reasons(np.searchsorted(group.rows, rows[pairs]), products[pairs])
         return texts
 
-    @staticmethod
-    def _contributions(group: Dataset, weights: dict[Model, float], at: tuple[np.ndarray, np.ndarray]) -> np.ndarray:
-        parts = [weight * on_common_scale(member, group)[at] for member, weight in weights.items()]
-        return np.nan_to_num(np.array(parts), nan=-np.inf)
-
     def explain(self, customer: Dataset, product: int) -> list[Reason]:
-        """The deciding member's whole explanation, and each other member's main reason."""
-        ((_, _, weights),) = self._groups(customer)
-        at = (np.array([0]), np.array([product]))
-        order = np.argsort(-self._contributions(customer, weights, at)[:, 0], kind="stable")
-        decider, *others = (list(weights)[index] for index in order)
-        reasons = decider.explain(customer, product)
-        texts = dict.fromkeys(member.reasons(customer, *at)[0] for member in others)
+        """The deciding member's whole explanation, and the main reason of each other one that lifted the product."""
+        (group,), at = self._groups(customer), (np.array([0]), np.array([product]))
+        claims = group.claims(*at)[:, 0]
+        decider, *others = np.argsort(-claims, kind="stable")
+        reasons = group.members[decider].explain(customer, product)
+        texts = dict.fromkeys(group.members[other].reasons(customer, *at)[0] for other in others if claims[other] > 0)
         return reasons + [Reason(text) for text in texts if text != reasons[0].text]

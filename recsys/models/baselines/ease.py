@@ -108,7 +108,9 @@ class Ease(Recommender[EaseSettings, EaseState]):
 
     def _score(self, data: Dataset) -> np.ndarray:
         state = self.state
-        return _scores(_affinities(data, state.half_life, state.columns, self._weights), state.recent, self.best_sellers)
+        return _scores(
+            _affinities(data, state.half_life, state.columns, self._weights), state.recent, self.best_sellers
+        )
 
     def _reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
         """The holding that speaks most for the product, where the holdings together speak for it at all."""

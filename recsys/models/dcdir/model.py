@@ -158,7 +158,9 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
             texts[warm] = self._warm_reasons(data, rows[warm], products[warm], texts[warm])
         if (cold := np.flatnonzero(~warm)).size:
             customers, at = np.unique(rows[cold], return_inverse=True)
-            pairs, items, effects = self.scorer.item_effects(self.scorer.sequences(data).take(customers), at, products[cold])
+            pairs, items, effects = self.scorer.item_effects(
+                self.scorer.sequences(data).take(customers), at, products[cold]
+            )
             best, titles = strongest(pairs, effects, len(cold)), self._item_titles(data)
             texts[cold[best >= 0]] = sentences(
                 lambda item: f"What speaks most for it is their purchase of “{titles[item]}” in the other business.",
@@ -182,7 +184,9 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
     def _details(self, customer: Dataset, product: int) -> list[Reason]:
         if customer.has_history[0]:
             return []
-        _, items, effects = self.scorer.item_effects(self.scorer.sequences(customer), np.array([0]), np.array([product]))
+        _, items, effects = self.scorer.item_effects(
+            self.scorer.sequences(customer), np.array([0]), np.array([product])
+        )
         titles = self._item_titles(customer)
         ranked = sorted(zip(items.tolist(), effects.tolist(), strict=True), key=lambda pair: -abs(pair[1]))
         return [Reason.of_effect(f"Buying “{titles[item]}”", effect) for item, effect in ranked]

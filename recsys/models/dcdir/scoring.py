@@ -81,7 +81,10 @@ class Scorer:
         vectors, found = self.network.target.products(), []
         # Against the average product, since lifting every product alike explains no offer.
         vectors = vectors - vectors.mean(0)
-        order, bounds = np.argsort(rows, kind="stable"), np.append(0, np.bincount(rows, minlength=len(sequences)).cumsum())
+        order, bounds = (
+            np.argsort(rows, kind="stable"),
+            np.append(0, np.bincount(rows, minlength=len(sequences)).cumsum()),
+        )
         for block in _blocks(len(sequences), _SEQUENCES // WINDOW):
             owners, items, lost = self.network.lost_without_each(sequences.take(block))
             places, local = spans(bounds[block], bounds[block + 1])

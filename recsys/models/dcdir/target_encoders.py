@@ -35,6 +35,8 @@ class PathEncoder(TargetEncoder):
         self.entities = nn.Parameter(floats(vectors))
         self.gru = nn.GRU(size, size, batch_first=True)
         self.no_path = small_random(size)
+        with torch.no_grad():  # update gates start mostly shut, so that a path's first product reaches its last state
+            self.gru.bias_hh_l0[size : 2 * size] += 1.5
 
     def products(self) -> Tensor:
         return self.entities[: len(self.table.scores)]
