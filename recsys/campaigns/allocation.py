@@ -6,6 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy import optimize, sparse
 
+_TOLERANCE = 1e-6
+
 
 @dataclass(frozen=True, eq=False)
 class Limits:
@@ -63,21 +65,43 @@ def allocate(offers: pd.DataFrame, limits: Limits) -> pd.DataFrame:
     offers = shortlist(offers, limits)
     if np.isinf(limits.products[offers["product"]]).all():  # nothing competes, so the shortlist is the answer
         return offers
-    customers, each = pd.factorize(offers.customer)[0], np.arange(len(offers))
+    # The small addition lifts the least offer over the solver's tolerance.
+    gains = (offers.value / offers.value.max()).to_numpy(float) * 1e4 + 10 * _TOLERANCE
+    counted, most = _constraints(offers, limits)
+    # The solver starts from each product's best offers, and gets more only while its prices say that they would pay.
+    better = offers.groupby(limits.classes(offers)[0], sort=False).cumcount().to_numpy()
+    given = better < 2 * limits.products[offers["product"]]
+    given &= given.cumsum() <= 3 * limits.capacity
+    while True:
+        taken, prices = _solve(gains[given], counted[:, given], most)
+        surplus = np.where(given, 0, gains - prices @ counted)
+        promising = np.flatnonzero(surplus > _TOLERANCE)
+        if not len(promising):
+            return offers[given][taken]
+        given[promising[np.argsort(-surplus[promising])[: given.sum() // 2 + 1]]] = True
+
+
+def _constraints(offers: pd.DataFrame, limits: Limits) -> tuple[sparse.csc_array, np.ndarray]:
+    """A row for each customer, product and owner, and for the capacity: which offers count, and the most allowed."""
+    customers, distinct = pd.factorize(offers.customer)
     groups = [
-        (customers, np.ones(customers.max() + 1)),
+        (customers, np.ones(len(distinct))),
         (offers["product"].to_numpy(), limits.products),
         (offers.owner.to_numpy(), limits.owners),
         (np.zeros(len(offers), int), np.array([limits.capacity])),
     ]
-    counted = [sparse.csr_array((np.ones(len(each)), (rows, each)), (len(most), len(each))) for rows, most in groups]
-    most = np.concatenate([most for _, most in groups])
-    # The limits form a flow network, so the corners of the linear programme are already whole numbers.
+    counted = sparse.hstack([sparse.eye_array(len(most), format="csr")[rows] for rows, most in groups], "csr")
+    return counted.T, np.concatenate([most for _, most in groups])
+
+
+def _solve(gains: np.ndarray, counted: sparse.csc_array, most: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Which offers to take, and what one more place in each row would be worth.
+
+    The limits form a flow network, so the corners of the linear programme are already whole numbers.
+    """
+    tight, prices = counted.sum(axis=1) > most, np.zeros(len(most))
     solution = optimize.linprog(
-        -(offers.value / offers.value.max()).to_numpy(float) * 1e4 - 1e-5,  # the least offer clears the tolerance
-        A_ub=sparse.vstack(counted, "csr")[np.isfinite(most)],
-        b_ub=most[np.isfinite(most)],
-        method="highs-ipm",
-        options={"presolve": False},
+        -gains, counted[tight], most[tight], bounds=(0, 1), method="highs-ipm", options={"presolve": False}
     )
-    return offers[solution.x > 0.5]
+    prices[tight] = -solution.ineqlin.marginals
+    return solution.x > 0.5, prices

@@ -20,7 +20,7 @@ from recsys.progress import Progress, silent, within
 _MOST_CUSTOMERS = 100_000
 _LEAST_BUYERS = 10
 _LEAST_SHARE = 1e-4  # of a customer's top score
-_USUAL_WEIGHTS = np.array([0.5, 0, 0.5])
+_USUAL_WEIGHTS = np.array([0.3, 0.3, 0.5])
 
 
 class Choice(BaseModel):
@@ -31,13 +31,14 @@ class Choice(BaseModel):
     sales: Array  # log shares
 
     @classmethod
-    def fit(cls, model: Model, split: Split, sales_now: np.ndarray) -> "Choice":
+    def fit(cls, model: Model, split: Split) -> "Choice":
         split = Split(split.train, split.hidden, split.method, most=_most_rows(split.train))
         if len(split.rows) < _LEAST_BUYERS:
             raise UserError(
                 "Too few purchases to calibrate on. Import more data or, with dates, choose a longer period."
             )
-        terms, closed = _terms(model, split.test, _log_sales(split.train))
+        sales = _log_sales(split.train)
+        terms, closed = _terms(model, split.test, sales)
         truth = split.truth.toarray() * ~closed
         groups = [split.test.has_history == has_history for has_history in (False, True)]
         # A group with few buyers borrows from all.
@@ -45,8 +46,12 @@ class Choice(BaseModel):
         return cls(
             weights=np.array([_fit_weights(terms[:, group], closed[group], truth[group]) for group in groups]),
             picks=np.array([truth[group].sum() / group.sum() for group in groups]),
-            sales=sales_now,
+            sales=sales,
         )
+
+    def selling_as(self, data: Dataset) -> "Choice":
+        """The same calibration, with the product sales of later data."""
+        return self.model_copy(update={"sales": _log_sales(data)})
 
     def given_a_purchase(self, model: Model, data: Dataset) -> np.ndarray:
         terms, closed = _terms(model, data, self.sales)
@@ -75,18 +80,20 @@ class Forecast(BaseModel):
 def _terms(model: Model, data: Dataset, sales: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """What the softmax weighs, as terms by customers by products; and which products a customer holds.
 
-    The second term tames scores with a long tail. A product without a score counts as the customer's last.
+    The log score suits a model whose scores are shares. The standardised one, with its long tail tamed, suits the rest.
     """
     closed = np.isinf(offerable(np.zeros((len(data), data.n_products), np.float32), data))
     scores = model.score(data).values
-    unscored = ~np.isfinite(scores) | closed
-    scores[unscored] = np.nan
-    if not model.log_scores:
-        top = np.fmax.reduce(scores, axis=1, keepdims=True, initial=1e-20)
-        scores = np.log(np.fmax(scores / top, _LEAST_SHARE))
-    scores = np.nan_to_num(np.where(unscored, np.fmin.reduce(scores, axis=1, keepdims=True), scores), copy=False)
-    scores -= scores.mean(axis=1, keepdims=True)
-    return np.stack([scores, np.arcsinh(scores), np.broadcast_to(sales, scores.shape)], dtype=np.float32), closed
+    scored = np.isfinite(scores) & ~closed
+    if model.log_scores:
+        least = scores.min(axis=1, keepdims=True, where=scored, initial=scores.max(where=scored, initial=0))
+        logs = scores = np.where(scored, scores, least)
+    else:
+        scores = np.where(scored, scores, 0)
+        logs = np.log(np.maximum(scores / scores.max(axis=1, keepdims=True, initial=1e-20), _LEAST_SHARE))
+    standardised = (scores - scores.mean(axis=1, keepdims=True)) / scores.std(axis=1, keepdims=True).clip(min=1e-12)
+    terms = [logs - logs.mean(axis=1, keepdims=True), np.arcsinh(standardised), np.broadcast_to(sales, logs.shape)]
+    return np.stack(terms, dtype=np.float32), closed
 
 
 def _log_sales(data: Dataset) -> np.ndarray:
@@ -110,12 +117,15 @@ def _fit_weights(terms: np.ndarray, closed: np.ndarray, truth: np.ndarray) -> np
         return float(away @ away - np.log(shares[truth > 0], dtype=float).sum()), slope
 
     # The bounds keep a higher score from ever meaning a lower chance.
-    bounds = [(0.01, 10), (0, 10), (0, 3)]
+    bounds = [(0, 10), (0.01, 10), (0, 3)]
     return optimize.minimize(loss, _USUAL_WEIGHTS, jac=True, bounds=bounds, options={"maxiter": 30}).x
 
 
 def fit_forecast(model: Model, data: Dataset, period: int, seed: int = 0, progress: Progress = silent) -> Forecast:
-    """Calibration needs purchases that the model has not seen, so a twin of it is trained on less data."""
+    """Calibration needs purchases that the model has not seen, so a twin of it is trained on less data.
+
+    The backtest does all of this one period earlier, and sees nothing of the period that it is checked on.
+    """
     if data.purchases.empty:
         raise UserError("A campaign needs purchases or a holdings sheet to calibrate on. Import one first.")
     sample, twin = data.sample(_MOST_CUSTOMERS, seed), type(model)(model.settings)
@@ -129,16 +139,17 @@ def fit_forecast(model: Model, data: Dataset, period: int, seed: int = 0, progre
         )
     start = tomorrow - length
     last, before = by_time(sample, start, period), by_time(sample, start - length, period)
-    twin.fit(before.train, seed, within(progress, 0, 0.7, "replaying the past"))
-    progress(0.7, "checking on the last period")
+    earlier = Choice.fit(twin.fit(before.train, seed, within(progress, 0, 0.4, "replaying the past")), before)
+    twin.fit(last.train, seed, within(progress, 0.4, 0.8, "replaying the last period"))
+    progress(0.8, "checking on the last period")
     rows = _backtest_rows(np.flatnonzero(traced(last.train)), data, seed)
-    choice_then = Choice.fit(twin, before, _log_sales(last.train)).given_a_purchase(twin, last.train.take(rows))
-    chances = activity(last.train, start, period, seed)[rows, None] * choice_then
-    progress(0.85, "estimating who will buy")
+    choices = earlier.selling_as(last.train).given_a_purchase(twin, last.train.take(rows))
+    chances = activity(last.train, start, period, seed)[rows, None] * choices
+    progress(0.9, "estimating who will buy")
     return Forecast(
         period=period,
         activity=activity(as_of(data, tomorrow), tomorrow, period, seed),
-        choice=Choice.fit(twin, last, _log_sales(data)),
+        choice=Choice.fit(twin, last).selling_as(data),
         backtest=Backtest.of(last, rows, chances, f"the {period} days from {start:%d %B %Y}", dated=True),
     )
 
@@ -148,11 +159,13 @@ def _undated(twin: Model, data: Dataset, sample: Dataset, seed: int, progress: P
     split = by_products(sample, seed, cold_share=0.05)
     split = Split(split.train, split.hidden.sample(frac=1, random_state=seed).drop_duplicates("customer"), split.method)
     twin.fit(split.train, seed, within(progress, 0, 0.9, "training without some products"))
-    choice = Choice.fit(twin, Split(split.train, split.hidden[::2], split.method), _log_sales(data))
+    choice = Choice.fit(twin, Split(split.train, split.hidden[::2], split.method))
     rows = _backtest_rows(split.hidden.customer[1::2].to_numpy(), data, seed)
     chances = choice.given_a_purchase(twin, split.train.take(rows))
     backtest = Backtest.of(split, rows, chances, "products hidden at random", dated=False)
-    return Forecast(period=None, activity=np.ones(len(data), np.float32), choice=choice, backtest=backtest)
+    return Forecast(
+        period=None, activity=np.ones(len(data), np.float32), choice=choice.selling_as(data), backtest=backtest
+    )
 
 
 def _backtest_rows(rows: np.ndarray, data: Dataset, seed: int) -> np.ndarray:

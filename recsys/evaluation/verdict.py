@@ -33,7 +33,8 @@ def verdict(table: pd.DataFrame) -> Verdict:
     winner, headline = _judge(table, "all")
     details = [f"Tested on {figures(table, 'all').customers.iloc[0]:,.0f} customers: {table.attrs['split']}."]
     gaps = figures(table, "all", "low")[GAP].drop(index=list(YARDSTICKS))
-    if winner and (close := [name for name in gaps.index[gaps <= 0] if name != winner]):
+    leads = winner and figures(table, "all")[GAP][winner] == 0
+    if leads and (close := [name for name in gaps.index[gaps <= 0] if name != winner]):
         details.append(f"Its lead over {_titles(close)} is small enough to be chance.")
     if {"existing", "new"} <= set(table.group):
         for group in ("existing", "new"):
