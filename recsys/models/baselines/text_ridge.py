@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from scipy import sparse
 
 from recsys.data.dataset import Dataset, spans
-from recsys.data.item_text import item_words, missing_source
+from recsys.data.item_text import item_titles, item_words, missing_source
 from recsys.models.arrays import Array
 from recsys.models.base import Recommender, Route, Settings, route_by, sentences, strongest
 from recsys.progress import Progress
@@ -30,16 +30,19 @@ class RidgeState(BaseModel):
     base: Array
 
 
-def _word_counts(data: Dataset, words: pd.Index) -> sparse.csr_array:
+def _words_of_items(data: Dataset, words: pd.Index) -> sparse.csr_array:
     listed = item_words(data.source_items, np.unique(data.source_events["item"]))
     columns = words.get_indexer(listed)
     known = columns >= 0
-    by_item = sparse.csr_array(
+    return sparse.csr_array(
         (np.ones(known.sum(), np.float32), (listed.index[known], columns[known])), (len(data.source_items), len(words))
     )
+
+
+def _purchases(data: Dataset) -> sparse.csr_array:
     events = data.source_events
     bought = (np.ones(len(events), np.float32), (events.customer, events["item"]))
-    return sparse.csr_array(bought, (len(data), len(data.source_items))) @ by_item
+    return sparse.csr_array(bought, (len(data), len(data.source_items)))
 
 
 def _tf_idf(counts: sparse.csr_array, rarity: np.ndarray) -> sparse.csr_array:
@@ -65,7 +68,7 @@ class TextRidge(Recommender[RidgeSettings, RidgeState]):
         most = min(_MOST_CUSTOMERS, _MOST_WEIGHTS // data.n_products)
         both = data.take(np.flatnonzero(data.has_history & data.has_source)).sample(most, seed)
         words = pd.Index(item_words(data.source_items, np.unique(both.source_events["item"])).unique())
-        counts = _word_counts(both, words)
+        counts = _purchases(both) @ _words_of_items(both, words)
         customers = np.bincount(counts.indices, minlength=len(words))
         kept = np.argsort(-customers, kind="stable")[: _MOST_WEIGHTS // data.n_products]
         kept = kept[customers[kept] >= min(_LEAST_CUSTOMERS_A_WORD, customers.max())]
@@ -86,26 +89,29 @@ class TextRidge(Recommender[RidgeSettings, RidgeState]):
     def _words(self) -> pd.Index:
         return pd.Index(self.state.words)
 
-    def _features(self, data: Dataset) -> sparse.csr_array:
-        return _tf_idf(_word_counts(data, self._words), self.state.rarity)
-
     def _routes(self, data: Dataset) -> np.ndarray:
         return route_by(data, (data.has_source, Route.OTHER_DOMAIN))
 
     def _score(self, data: Dataset) -> np.ndarray:
-        return self._features(data) @ self.state.weights + self.state.base
+        counts = _purchases(data) @ _words_of_items(data, self._words)
+        return _tf_idf(counts, self.state.rarity) @ self.state.weights + self.state.base
 
     def _reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
-        features = self._features(data)
+        """The word that speaks most for the product, and an item with it, where the words together speak for it."""
+        state, bought, by_item = self.state, _purchases(data), _words_of_items(data, self._words)
+        features, texts = _tf_idf(bought @ by_item, state.rarity), self._best_seller_reasons(products)
         at, pairs = spans(features.indptr[rows], features.indptr[rows + 1])
-        best = strongest(
-            pairs, features.data[at] * self.state.weights[features.indices[at], products[pairs]], len(rows)
-        )
-        texts = self._best_seller_reasons(products)
-        texts[best >= 0] = sentences(
-            lambda word: (
-                f"In the other business they bought “{self.state.words[word]}” items, whose buyers tend to take this."
-            ),
-            features.indices[at[best[best >= 0]]],
-        )
+        effects = features.data[at] * state.weights[features.indices[at], products[pairs]]
+        personal = np.bincount(pairs, effects, len(rows)) > 0
+        if personal.any():
+            words = features.indices[at[strongest(pairs, effects, len(rows))[personal]]]
+            at, pairs = spans(bought.indptr[rows[personal]], bought.indptr[rows[personal] + 1])
+            items = bought.indices[at[strongest(pairs, by_item[bought.indices[at], words[pairs]], len(words))]]
+            titles = item_titles(data.source_items.take(np.unique(items))).to_dict()
+            texts[personal] = sentences(lambda item, word: _sentence(titles[item], state.words[word]), items, words)
         return texts
+
+
+def _sentence(title: str, word: str) -> str:
+    buyers = "its buyers" if " " in word else f"buyers of “{word}” items"  # a space marks an item without text
+    return f"In the other business they bought “{title}”, and {buyers} tend to take this."

@@ -6,8 +6,9 @@ from scipy import sparse, special
 from torch import Tensor, nn
 from torch.nn import functional
 
-from recsys.models.dcdir.network import NEGATIVES, Sequences, next_item_loss
+from recsys.models.dcdir.network import NEGATIVES, first_choice_loss, next_item_loss
 from recsys.models.dcdir.settings import SequenceSettings
+from recsys.models.dcdir.source_items import Sequences
 from recsys.models.dcdir.target_encoders import last_states
 from recsys.models.torch_loop import (
     Schedule,
@@ -23,12 +24,13 @@ from recsys.progress import Progress
 
 _FOLD_IN_STEPS = 10
 _FOLD_IN_PENALTY = 0.05
+_RIVALS = 2048  # products in GRU4Rec's softmax; a wider catalogue is sampled
 
 
 def fit_bpr(
     bought: sparse.csr_array, settings: SequenceSettings, rng: np.random.Generator, progress: Progress
 ) -> np.ndarray:
-    """Item vectors under the loss -log sigmoid(score of a bought item - score of another). The last column is a bias."""
+    """Item vectors under the loss -log sigmoid(a bought item's score - another's). The last column is a bias."""
     customers, items = bought.nonzero()
     factors = nn.ParameterList(
         [small_random(bought.shape[0], settings.size), small_random(bought.shape[1], settings.size + 1)]
@@ -54,8 +56,9 @@ def fold_in(bought: sparse.csr_array, items: np.ndarray) -> np.ndarray:
     gaps, (customers, columns) = items - items.mean(axis=0), bought.nonzero()
     tastes, sizes = np.zeros((bought.shape[0], items.shape[1] - 1), np.float32), np.diff(bought.indptr).clip(min=1)
     rate = 1 / (_FOLD_IN_PENALTY + (gaps[:, :-1] ** 2).sum(axis=1).max() / 4)
+    vectors, biases = gaps[columns, :-1], gaps[columns, -1]
     for _ in range(_FOLD_IN_STEPS):
-        margins = np.einsum("ij,ij->i", tastes[customers], gaps[columns, :-1]) + gaps[columns, -1]
+        margins = np.einsum("ij,ij->i", tastes[customers], vectors) + biases
         pulls = sparse.csr_array((special.expit(-margins) / sizes[customers], (customers, columns)), bought.shape)
         tastes += rate * (pulls @ gaps[:, :-1] - _FOLD_IN_PENALTY * tastes)
     return tastes
@@ -101,27 +104,25 @@ class NextItem(nn.Module):
         inputs = functional.embedding(integers(window.clip(min=0)), self.items)
         return functional.dropout(self.gru(inputs)[0], self.settings.dropout, self.training), inputs
 
-    def _product_logits(self, states: Tensor) -> Tensor:
-        return states @ self.items[: len(self.bias)].T + self.bias
-
     def forward(self, sequences: Sequences) -> Tensor:
         window = sequences.window()
-        return self._product_logits(last_states(self._states(window)[0], window))
+        return last_states(self._states(window)[0], window) @ self.items[: len(self.bias)].T + self.bias
 
     def losses(self, sequences: Sequences, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
-        """Of the next product, among all products; and of the next item of any kind, among sampled ones."""
+        """Of the next product, among other products; and of the next item of any kind, among sampled ones."""
         window = sequences.window()
         states, inputs = self._states(window)
         ours = (window[:, 1:] >= 0) & (window[:, 1:] < len(self.bias))
-        logits = self._product_logits(states[:, :-1][torch.as_tensor(ours)])
-        products = functional.cross_entropy(logits, integers(window[:, 1:][ours]), reduction="sum") / max(
-            len(logits), 1
-        )
+        before, labels = states[:, :-1][torch.as_tensor(ours)], integers(window[:, 1:][ours])
+        rivals = integers(rng.permutation(len(self.bias))[:_RIVALS])
+        true = (before * self.items.index_select(0, labels)).sum(1) + self.bias.index_select(0, labels)
+        others = before @ self.items.index_select(0, rivals).T + self.bias.index_select(0, rivals)
+        products = first_choice_loss(true, others.masked_fill(labels[:, None] == rivals, -torch.inf))
         negatives = functional.embedding(integers(rng.integers(len(self.items), size=NEGATIVES)), self.items)
         return products, next_item_loss(states, window, negatives, inputs)
 
     def learn(self, sequences: Sequences, rng: np.random.Generator, progress: Progress) -> None:
-        active = rng.permutation(np.flatnonzero(np.diff(sequences.bounds)))
+        active = rng.permutation(np.flatnonzero(sequences.lengths))
         checked, taught = np.split(active, [min(len(active) // 10, 1000)])
         batches = shuffled_batches(len(taught), self.settings.batch, rng)
         with torch.no_grad():

@@ -13,12 +13,11 @@ from recsys.data.item_text import missing_source
 from recsys.models.arrays import Array
 from recsys.models.base import Recommender, Route, route_by
 from recsys.models.dcdir.settings import SequenceSettings
-from recsys.models.dcdir.source_items import ItemIndex
+from recsys.models.dcdir.source_items import ItemIndex, Sequences, sample_for_mapping
 from recsys.progress import Progress, step
 
 if TYPE_CHECKING:
     from recsys.models.dcdir.baseline_networks import NextItem
-    from recsys.models.dcdir.network import Sequences
 
 _MOST_CUSTOMERS = 100_000
 
@@ -29,10 +28,7 @@ class BaselineState(BaseModel):
 
 
 def _shopped(data: Dataset, items: ItemIndex) -> sparse.csr_array:
-    events = items.events(data).drop_duplicates()
-    return sparse.csr_array(
-        (np.ones(len(events), np.float32), (events.customer, events["item"])), (len(data), len(items.ids))
-    )
+    return items.sequences(data).counts(len(items.ids)).sign()
 
 
 class _Baseline(Recommender[SequenceSettings, BaselineState]):
@@ -43,7 +39,7 @@ class _Baseline(Recommender[SequenceSettings, BaselineState]):
     def _fit(self, data: Dataset, seed: int, progress: Progress) -> BaselineState:
         from recsys.models.torch_loop import seeded
 
-        data = data.sample(_MOST_CUSTOMERS, seed)
+        data = sample_for_mapping(data, _MOST_CUSTOMERS, seed)
         items = ItemIndex.of(data)[0]
         with seeded(seed, self.settings.device) as rng:
             return BaselineState(items=items, weights=self._learn(data, items, rng, progress))
@@ -121,13 +117,12 @@ class EmcdrBpr(_Baseline):
         )
 
 
-def _merged_sequences(data: Dataset, items: ItemIndex) -> "Sequences":
-    from recsys.models.dcdir.network import Sequences
-
+def _merged_sequences(data: Dataset, items: ItemIndex) -> Sequences:
     numbers = items.numbers(data)
     shop = data.source_events.assign(item=numbers + data.n_products)[numbers >= 0]
     events = pd.concat([shop, data.purchases.rename(columns={"product": "item"})[shop.columns]])
-    return Sequences.of(events.sort_values(["customer", "date"], kind="stable", na_position="first"), len(data))
+    events = events.sort_values(["customer", "date"], kind="stable", na_position="first")
+    return Sequences.of(events.customer.to_numpy(), events["item"].to_numpy(), len(data))
 
 
 class Gru4Rec(_Baseline):

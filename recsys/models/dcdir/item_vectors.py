@@ -57,12 +57,12 @@ def _histories_as_sentences(
 ) -> list[list[str]]:
     """One sentence a customer: the words of all they bought, so that words with the same buyers come close."""
     rng = np.random.default_rng(seed)
-    events = index.events(data).drop_duplicates()
-    share = _MOST_WORDS / np.diff(bounds)[events["item"]].sum()
-    events = events[(rng.random(len(data)) < share)[events.customer]]
-    events = events.take(np.argsort(events.customer + rng.random(len(events))))
-    at, of_event = spans(bounds[events["item"]], bounds[events["item"] + 1])
-    ends = np.flatnonzero(np.diff(events.customer.to_numpy()[of_event])) + 1
+    customers, items = index.sequences(data).counts(len(index.ids)).nonzero()
+    share = _MOST_WORDS / np.diff(bounds)[items].sum()
+    kept = np.flatnonzero((rng.random(len(data)) < share)[customers])
+    kept = kept[np.argsort(customers[kept] + rng.random(len(kept)))]
+    at, of_item = spans(bounds[items[kept]], bounds[items[kept] + 1])
+    ends = np.flatnonzero(np.diff(customers[kept][of_item])) + 1
     return [list(part) for part in np.split(tokens[at], ends)]
 
 

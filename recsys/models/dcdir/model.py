@@ -10,13 +10,14 @@ from scipy import sparse
 from recsys.data.dataset import Dataset
 from recsys.data.features import Fields
 from recsys.data.graph import Graph, build_graph
-from recsys.data.item_text import item_titles, missing_source, overlap
+from recsys.data.item_text import missing_source, overlap
 from recsys.errors import UserError
 from recsys.models.arrays import Array, Sparse
-from recsys.models.base import Reason, Recommender, Route, route_by, sentences, strongest
+from recsys.models.base import Reason, Recommender, Route, in_blocks, route_by, sentences, strongest
 from recsys.models.dcdir.item_vectors import ItemVectors, fit_item_vectors
 from recsys.models.dcdir.paths import PathTable, check_size
 from recsys.models.dcdir.settings import DcdirSettings
+from recsys.models.dcdir.source_items import ItemIndex, sample_for_mapping
 from recsys.models.torch_settings import Curve
 from recsys.progress import Progress, within
 
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     from recsys.models.dcdir.target_encoders import TargetEncoder
 
 _MOST_CUSTOMERS = 200_000  # the step budget never reaches more
+_REASON_BLOCK = 512  # customers; each is read again once for every item in their window
 _PEERS = 2000
 _NEAREST_PEERS = 25
 
@@ -75,7 +77,7 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
     def _target_encoder(self, knowledge: Knowledge) -> "TargetEncoder":
         raise NotImplementedError
 
-    def _network(self, knowledge: Knowledge) -> "CrossNetwork":
+    def network(self, knowledge: Knowledge) -> "CrossNetwork":
         from recsys.models.dcdir.network import CrossNetwork
 
         return CrossNetwork(self._target_encoder(knowledge), knowledge.items, len(self.product_ids), self.settings)
@@ -102,18 +104,14 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
         )
 
     def _fit(self, data: Dataset, seed: int, progress: Progress) -> DcdirState:
-        from recsys.models.dcdir.network import Sequences
         from recsys.models.dcdir.training import Trainer
         from recsys.models.torch_loop import array, seeded, weights_of
 
-        in_both = overlap(data)
-        if len(data) > _MOST_CUSTOMERS:  # customers of both businesses are kept first
-            lots = np.random.default_rng(seed).random(len(data)) * np.where(data.has_history & data.has_source, 0.2, 1)
-            data = data.take(np.sort(np.argsort(lots)[:_MOST_CUSTOMERS]))
+        in_both, data = overlap(data), sample_for_mapping(data, _MOST_CUSTOMERS, seed)
         knowledge = self.learn_knowledge(data, seed, within(progress, 0, 0.25))
-        source = Sequences.of(knowledge.items.index.events(data), len(data))
+        source = knowledge.items.index.sequences(data)
         with seeded(seed, self.settings.device) as rng:
-            network = self._network(knowledge)
+            network = self.network(knowledge)
             curve = Trainer(network, data, source, rng).run(within(progress, 0.25, 1))
             peers = rng.permutation(np.flatnonzero(data.has_history & data.has_source))[:_PEERS]
             peer_vectors = array(network.mapped(source.take(peers)))
@@ -131,25 +129,24 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
         from recsys.models.dcdir.scoring import Scorer
         from recsys.models.torch_loop import restored
 
-        knowledge = self.state.knowledge
-        return Scorer(restored(lambda: self._network(knowledge), self.state.weights), knowledge.items.index)
+        return Scorer(restored(lambda: self.network(self.state.knowledge), self.state.weights))
+
+    @property
+    def _items(self) -> ItemIndex:
+        return self.state.knowledge.items.index
 
     def notes(self) -> list[str]:
         return [f"{self.state.overlap:,} customers are in both lines of business."]
 
     def _routes(self, data: Dataset) -> np.ndarray:
-        return route_by(
-            data,
-            (data.has_history, Route.OWN_HISTORY),
-            (self.state.knowledge.items.index.knows(data), Route.OTHER_DOMAIN),
-        )
+        return route_by(data, (data.has_history, Route.OWN_HISTORY), (self._items.knows(data), Route.OTHER_DOMAIN))
 
     def _score(self, data: Dataset) -> np.ndarray:
         values, scorer = np.zeros((len(data), data.n_products), np.float32), self.scorer
         if (warm := np.flatnonzero(data.has_history)).size:
             values[warm] = scorer.warm(scorer.histories(data)[warm])
         if (cold := np.flatnonzero(~data.has_history & data.has_source)).size:
-            values[cold] = scorer.cold(scorer.sequences(data).take(cold))
+            values[cold] = scorer.cold(self._items.sequences(data).take(cold))
         return values
 
     def _reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
@@ -157,26 +154,20 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
         if warm.any():
             texts[warm] = self._warm_reasons(data, rows[warm], products[warm], texts[warm])
         if (cold := np.flatnonzero(~warm)).size:
-            customers, at = np.unique(rows[cold], return_inverse=True)
-            pairs, items, effects = self.scorer.item_effects(
-                self.scorer.sequences(data).take(customers), at, products[cold]
-            )
-            best, titles = strongest(pairs, effects, len(cold)), self._item_titles(data)
-            texts[cold[best >= 0]] = sentences(
-                lambda item: f"What speaks most for it is their purchase of “{titles[item]}” in the other business.",
-                items[best[best >= 0]],
-            )
+            customers, places = np.unique(rows[cold], return_inverse=True)
+            shoppers = data if len(customers) == len(data) else data.take(customers)
+            for block, at, own_rows in in_blocks(shoppers, places, _REASON_BLOCK):
+                texts[cold[at]] = self._cold_reasons(block, own_rows, products[cold[at]], texts[cold[at]])
         return texts
 
-    def _item_titles(self, data: Dataset) -> dict[int, str]:
-        numbers, firsts = np.unique(self.state.knowledge.items.index.numbers(data), return_index=True)
-        return dict(
-            zip(
-                numbers.tolist(),
-                item_titles(data.source_items.take(data.source_events["item"].take(firsts))),
-                strict=True,
-            )
+    def _cold_reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
+        pairs, items, effects = self.scorer.item_effects(self._items.sequences(data), rows, products)
+        best, titles = strongest(pairs, effects, len(rows)), self._items.titles(data)
+        otherwise[best >= 0] = sentences(
+            lambda item: f"Their purchase of “{titles[item]}” in the other business points to this product.",
+            items[best[best >= 0]],
         )
+        return otherwise
 
     def _warm_reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
         return np.full(len(rows), "Scored from the order in which they took their products.", object)
@@ -185,9 +176,9 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
         if customer.has_history[0]:
             return []
         _, items, effects = self.scorer.item_effects(
-            self.scorer.sequences(customer), np.array([0]), np.array([product])
+            self._items.sequences(customer), np.array([0]), np.array([product])
         )
-        titles = self._item_titles(customer)
+        titles = self._items.titles(customer)
         ranked = sorted(zip(items.tolist(), effects.tolist(), strict=True), key=lambda pair: -abs(pair[1]))
         return [Reason.of_effect(f"Buying “{titles[item]}”", effect) for item, effect in ranked]
 
@@ -247,7 +238,7 @@ class Dcdir(CrossDomain):
     def _peer_paths(self, customer: Dataset, product: int) -> list[Reason]:
         """Paths from what similar shoppers hold. A cold customer's score uses none of them."""
         state, scorer = self.state, self.scorer
-        distances = np.linalg.norm(state.peer_vectors - scorer.mapped(scorer.sequences(customer)), axis=1)
+        distances = np.linalg.norm(state.peer_vectors - scorer.mapped(self._items.sequences(customer)), axis=1)
         held = state.peer_holdings[np.argsort(distances)[:_NEAREST_PEERS]].sum(axis=0)
         starts = [start for start in np.argsort(-held, kind="stable")[:6] if held[start] and start != product]
         paths = [

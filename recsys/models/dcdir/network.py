@@ -1,63 +1,31 @@
 """The cross-domain network: a target encoder, a GRU over the other business's items, and the mapping between."""
 
-from dataclasses import dataclass
-
 import numpy as np
-import pandas as pd
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from recsys.data.dataset import spans
 from recsys.models.dcdir.item_vectors import ItemVectors
 from recsys.models.dcdir.settings import DcdirSettings
+from recsys.models.dcdir.source_items import Sequences
 from recsys.models.dcdir.target_encoders import TargetEncoder, last_states
-from recsys.models.histories import padded
 from recsys.models.torch_loop import floats, integers, perceptron, small_random
 
 MOST_HISTORY = 50
-WINDOW = 20  # the latest items that a GRU reads
 NEGATIVES = 128  # items sampled against each next one
 _GRU_SAY = 0.1  # with few customers in both businesses the GRU's route overfits first, so it starts with a small say
 
 
-@dataclass(frozen=True, eq=False)
-class Sequences:
-    """Several customers' items in order, one customer after the other."""
-
-    items: np.ndarray
-    bounds: np.ndarray
-
-    @classmethod
-    def of(cls, events: pd.DataFrame, count: int) -> "Sequences":
-        return cls(events["item"].to_numpy(), np.searchsorted(events.customer, np.arange(count + 1)))
-
-    def __len__(self) -> int:
-        return len(self.bounds) - 1
-
-    @property
-    def owners(self) -> np.ndarray:
-        return np.repeat(np.arange(len(self)), np.diff(self.bounds))
-
-    def take(self, rows: np.ndarray) -> "Sequences":
-        at, owners = spans(self.bounds[rows], self.bounds[rows + 1])
-        return Sequences(self.items[at], np.searchsorted(owners, np.arange(len(rows) + 1)))
-
-    def without(self, items: np.ndarray) -> "Sequences":
-        """Each sequence less every purchase of its one item in `items`."""
-        kept = self.items != items[self.owners]
-        return Sequences(self.items[kept], np.searchsorted(self.owners[kept], np.arange(len(self) + 1)))
-
-    def window(self) -> np.ndarray:
-        return padded(self.items, self.owners, len(self), WINDOW)
+def first_choice_loss(true: Tensor, others: Tensor) -> Tensor:
+    """The mean softmax loss of each true logit against its row of others."""
+    return -torch.cat([true[:, None], others], dim=1).log_softmax(1)[:, 0].sum() / max(len(true), 1)
 
 
 def next_item_loss(states: Tensor, window: np.ndarray, negatives: Tensor, positives: Tensor) -> Tensor:
     """A softmax of the true next item against sampled ones. `positives` are the window's own vectors."""
     follows = torch.as_tensor(window[:, 1:] >= 0)
     states, positives = states[:, :-1][follows], positives[:, 1:][follows]
-    logits = torch.cat([(states * positives).sum(1, keepdim=True), states @ negatives.T], dim=1)
-    return -logits.log_softmax(1)[:, 0].sum() / max(len(logits), 1)
+    return first_choice_loss((states * positives).sum(1), states @ negatives.T)
 
 
 class CrossNetwork(nn.Module):

@@ -5,8 +5,8 @@ import pandas as pd
 import torch
 
 from recsys.data.dataset import Dataset, spans
-from recsys.models.dcdir.network import MOST_HISTORY, WINDOW, CrossNetwork, Sequences
-from recsys.models.dcdir.source_items import ItemIndex
+from recsys.models.dcdir.network import MOST_HISTORY, CrossNetwork
+from recsys.models.dcdir.source_items import Sequences
 from recsys.models.dcdir.target_encoders import PathEncoder
 from recsys.models.histories import current, padded
 from recsys.models.torch_loop import array, integers
@@ -20,8 +20,8 @@ def _blocks(count: int, size: int) -> list[np.ndarray]:
 
 
 class Scorer:
-    def __init__(self, network: CrossNetwork, items: ItemIndex) -> None:
-        self.network, self.items = network, items
+    def __init__(self, network: CrossNetwork) -> None:
+        self.network = network
 
     @property
     def paths(self) -> PathEncoder:
@@ -32,9 +32,6 @@ class Scorer:
     def histories(data: Dataset) -> np.ndarray:
         at, owners = current(data).history(MOST_HISTORY)
         return padded(data.acquisitions["product"].to_numpy()[at], owners, len(data), MOST_HISTORY)
-
-    def sequences(self, data: Dataset) -> Sequences:
-        return Sequences.of(self.items.events(data), len(data))
 
     def warm(self, histories: np.ndarray) -> np.ndarray:
         """Equal histories are scored once, and short ones together."""
@@ -78,18 +75,8 @@ class Scorer:
         self, sequences: Sequences, rows: np.ndarray, products: np.ndarray
     ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each (row, product) pair and each item of the row: the pair, the item, and the score lost without it."""
-        vectors, found = self.network.target.products(), []
+        owners, items, lost = self.network.lost_without_each(sequences)
+        at, pairs = spans(np.searchsorted(owners, rows), np.searchsorted(owners, rows, "right"))
         # Against the average product, since lifting every product alike explains no offer.
-        vectors = vectors - vectors.mean(0)
-        order, bounds = (
-            np.argsort(rows, kind="stable"),
-            np.append(0, np.bincount(rows, minlength=len(sequences)).cumsum()),
-        )
-        for block in _blocks(len(sequences), _SEQUENCES // WINDOW):
-            owners, items, lost = self.network.lost_without_each(sequences.take(block))
-            places, local = spans(bounds[block], bounds[block + 1])
-            at, of_place = spans(np.searchsorted(owners, local), np.searchsorted(owners, local, "right"))
-            pairs = order[places[of_place]]
-            found.append((pairs, items[at], array(lost @ vectors.T)[at, products[pairs]]))
-        pairs, items, effects = map(np.concatenate, zip(*found, strict=True))
-        return pairs, items, effects
+        vectors = self.network.target.products()
+        return pairs, items[at], array(lost @ (vectors - vectors.mean(0)).T)[at, products[pairs]]

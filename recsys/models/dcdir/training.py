@@ -6,7 +6,8 @@ from torch import Tensor
 from torch.nn import functional
 
 from recsys.data.dataset import Dataset, spans
-from recsys.models.dcdir.network import MOST_HISTORY, CrossNetwork, Sequences
+from recsys.models.dcdir.network import MOST_HISTORY, CrossNetwork
+from recsys.models.dcdir.source_items import Sequences
 from recsys.models.histories import next_purchases, padded
 from recsys.models.torch_loop import Schedule, floats, integers, shuffled_batches, train
 from recsys.models.torch_settings import Curve
@@ -23,7 +24,7 @@ class Trainer:
         self.examples = next_purchases(data, by_day=False)
         self.bounds = np.searchsorted(self.examples.customer, np.arange(len(data) + 1))
         self.product = data.acquisitions["product"].to_numpy()
-        self.in_source = np.diff(source.bounds) > 0
+        self.in_source = source.lengths > 0
 
     def target_loss(self, customers: np.ndarray, rng: np.random.Generator) -> tuple[Tensor, Tensor]:
         """Log loss of each purchase against products never bought; and each customer's mean target vector."""
