@@ -135,11 +135,11 @@ def _offers(
             sources.model, chunk.without_attributes(sources.policy.excluded_attributes), part
         )
         worth = chances * values
-        left = np.count_nonzero(worth.any(axis=1))
+        left = int(worth.any(axis=1).sum())
         removed["Already holds what is on offer"] += len(part) - left
         for reason, cells in _forbidden(sources, brief, chunk):
             worth[cells] = 0
-            before, left = left, np.count_nonzero(worth.any(axis=1))
+            before, left = left, int(worth.any(axis=1).sum())
             removed[reason] += before - left
         at, products = pairs = worthwhile(worth, limits)
         offers = {"customer": part[at], "product": products, "owner": owners[part[at]]}
