@@ -108,7 +108,9 @@ def export(workspace: Folder, name: Name, out: Out = None) -> None:
 def results(
     workspace: Folder,
     name: Name,
-    outcomes: Annotated[Path | None, typer.Option(help="Who bought. Default: the last such file, or else the purchases.")] = None,
+    outcomes: Annotated[
+        Path | None, typer.Option(help="Who bought. Default: the last such file, or else the purchases.")
+    ] = None,
 ) -> None:
     """Show the lift of the calls over the control group."""
     from recsys.workspace import campaigns

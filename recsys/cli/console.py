@@ -1,5 +1,6 @@
 """What the commands share: options, progress on standard error, and output files."""
 
+import codecs
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -83,4 +84,5 @@ def output(path: Path | None) -> Iterator[IO[bytes]]:
 def write_table(table: "pd.DataFrame", file: IO[bytes], path: Path | None) -> None:
     from recsys.data.export import table_bytes
 
-    file.write(table_bytes(table, path or Path()))
+    # Scripts read these files, and Python's csv module would take Excel's byte order mark for part of the header.
+    file.write(table_bytes(table, path or Path()).removeprefix(codecs.BOM_UTF8))

@@ -74,7 +74,10 @@ def import_tables(
     given = {table: name for table, name in options.items() if name is not None}
     if not given:
         raise UserError("Name a file to import, such as --purchases FILE or --holdings FILE.")
-    mapped = [(*key.replace("-", "_").partition(".")[::2], column) for key, column in pairs("--map", roles, "TABLE.ROLE=COLUMN")]
+    mapped = [
+        (*key.replace("-", "_").partition(".")[::2], column)
+        for key, column in pairs("--map", roles, "TABLE.ROLE=COLUMN")
+    ]
     sheets = {table.replace("-", "_"): name for table, name in pairs("--sheet", sheet, "TABLE=NAME")}
     if stray := {table for table, _, _ in mapped}.union(sheets) - set(given):
         raise UserError(f"--map or --sheet names the table '{stray.pop()}', which is not among those imported.")

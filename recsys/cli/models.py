@@ -4,7 +4,18 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from recsys.cli.console import Folder, Out, Scheduler, Seed, output, pairs, progress_on_stderr, say, snapshot_of, write_table
+from recsys.cli.console import (
+    Folder,
+    Out,
+    Scheduler,
+    Seed,
+    output,
+    pairs,
+    progress_on_stderr,
+    say,
+    snapshot_of,
+    write_table,
+)
 from recsys.errors import UserError
 
 Models = Annotated[list[str] | None, typer.Option("--model", metavar="NAME", help="Repeat it for several.")]
@@ -50,7 +61,9 @@ def train(
 
 def recommend(
     workspace: Folder,
-    model: Annotated[str | None, typer.Option(metavar="NAME", help="Default: auto, or else one that is trained.")] = None,
+    model: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Default: auto, or else one that is trained.")
+    ] = None,
     customer: Annotated[str | None, typer.Option(metavar="ID", help="Default: every customer.")] = None,
     top: Annotated[int, typer.Option(min=1, help="The most offers a customer.")] = 3,
     out: Out = None,
@@ -60,7 +73,7 @@ def recommend(
     import pandas as pd
 
     from recsys.workspace.models import stored_model
-    from recsys.workspace.offers import offer_parts, write_csv
+    from recsys.workspace.offers import csv_parts, offer_parts
 
     snapshot = snapshot_of(workspace)
     stored = stored_model(snapshot, model)
@@ -71,7 +84,7 @@ def recommend(
         if out and out.suffix.lower() in (".xlsx", ".parquet"):
             write_table(pd.concat(parts, ignore_index=True), file, out)
         else:
-            write_csv(parts, file)
+            file.writelines(csv_parts(parts))
 
 
 def evaluate(

@@ -70,4 +70,6 @@ def with_answers(data: Dataset, answers: pd.DataFrame) -> Dataset:
         # Later than the imported history, a few answers would be all that a split by time holds out.
         dates = accepted.date.clip(upper=data.latest)
         data = data.with_events("purchases", accepted.customer, accepted["product"], dates)
-    return data.with_events("declined", declined.customer, declined["product"], declined.date) if len(declined) else data
+    return (
+        data.with_events("declined", declined.customer, declined["product"], declined.date) if len(declined) else data
+    )

@@ -27,7 +27,9 @@ def writing(path: Path) -> Iterator[None]:
         yield
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno else "the write failed"
-        raise UserError(f"Could not save {path}: {cause}. Nothing was changed. Check the folder and its disk.") from None
+        raise UserError(
+            f"Could not save {path}: {cause}. Nothing was changed. Check the folder and its disk."
+        ) from None
 
 
 @contextmanager

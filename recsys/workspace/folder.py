@@ -112,7 +112,9 @@ class Workspace:
         with locked(self.path, "import"):
             with self.edited_manifest() as manifest:
                 newest = manifest.versions[-count:] if count else []
-                manifest.versions = [each for each in manifest.versions if each in newest or each.id == manifest.current]
+                manifest.versions = [
+                    each for each in manifest.versions if each in newest or each.id == manifest.current
+                ]
             self.sweep_imports()
 
     def sweep_imports(self) -> None:

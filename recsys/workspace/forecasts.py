@@ -7,13 +7,13 @@ from pathlib import Path
 from recsys.campaigns.forecast import Forecast, fit_forecast
 from recsys.models.arrays import read_from, write_to
 from recsys.progress import Progress, silent
-from recsys.workspace.disk import new_file, remembered, stamp
+from recsys.workspace.disk import new_file, remembered
 from recsys.workspace.models import stored_model
 from recsys.workspace.snapshot import Snapshot
 
 
 def _path(snapshot: Snapshot, name: str, period: int) -> Path:
-    inputs = (stamp(stored_model(snapshot, name).path), sorted(snapshot.policy.excluded_attributes))
+    inputs = (stored_model(snapshot, name).stamp, sorted(snapshot.policy.excluded_attributes))
     days = period if snapshot.imported.has_timeline else 0
     return snapshot.folder / "forecasts" / f"{name}-{days}-{hashlib.sha256(repr(inputs).encode()).hexdigest()[:12]}.zip"
 

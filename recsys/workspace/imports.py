@@ -25,7 +25,9 @@ def import_into(workspace: Workspace, sources: dict[str, Source | Upload], appen
     return imported.report
 
 
-def import_demo(workspace: Workspace, customers: int = DEMO_CUSTOMERS, seed: int = 0, signal: float = 1) -> ImportReport:
+def import_demo(
+    workspace: Workspace, customers: int = DEMO_CUSTOMERS, seed: int = 0, signal: float = 1
+) -> ImportReport:
     with jobs.running(workspace.path, IMPORT, "Generating the demo"), locked(workspace.path, IMPORT):
         before = Snapshot.maybe(workspace)
         if before and not before.version.generated:

@@ -136,7 +136,9 @@ def reported(workspace: Path, job: Job, also: Progress = silent) -> Iterator[Pro
         yield progress
     except Exception as error:
         with suppress(Cancelled, UserError):  # with the disk full, the job shows as interrupted instead
-            _update(workspace, job, state="failed", note=str(error) if isinstance(error, UserError) else without_data(error))
+            _update(
+                workspace, job, state="failed", note=str(error) if isinstance(error, UserError) else without_data(error)
+            )
         raise
     with suppress(Cancelled, UserError):
         _update(workspace, job, state="done", done=1, note="")

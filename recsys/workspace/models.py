@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -19,12 +19,13 @@ from recsys.workspace.snapshot import Snapshot
 @dataclass(frozen=True)
 class Stored:
     path: Path
-    manifest: Manifest
-    stale: str | None  # why it should be trained again
+    stamp: str
+    manifest: Manifest = field(compare=False)
+    stale: str | None = field(compare=False)  # why it should be trained again
 
     @property
     def model(self) -> Model:
-        return _opened(self.path, stamp(self.path))
+        return _opened(self.path, self.stamp)
 
 
 @remembered(8)
@@ -54,8 +55,8 @@ def stored_models(snapshot: Snapshot) -> dict[str, Stored]:
     found = {}
     for name in MODELS:
         if (path := _path(snapshot, name)).exists():
-            manifest = _manifest(path, stamp(path))
-            found[name] = Stored(path, manifest, _staleness(snapshot, manifest.origin))
+            manifest = _manifest(path, version := stamp(path))
+            found[name] = Stored(path, version, manifest, _staleness(snapshot, manifest.origin))
     return found
 
 
@@ -102,7 +103,7 @@ def train(
 
 def adopt_model(snapshot: Snapshot, content: bytes, file_name: str) -> Model:
     """Take a model file into the workspace, in place of the model of its name."""
-    model, origin = load_model(content, file_name)
+    model, origin = load_model(content, file_name, try_on=snapshot.imported)
     if not set(model.product_ids) & set(snapshot.imported.product_ids):
         raise UserError(f"{file_name} knows none of this workspace's products. Load it where its data is.")
     with new_file(_path(snapshot, model.name)) as file:

@@ -1,8 +1,8 @@
 """Lists of offers that obey the workspace's product rules, a partition of the customers at a time."""
 
+import codecs
 from collections.abc import Iterator
 from functools import partial
-from typing import IO
 
 import pandas as pd
 
@@ -52,6 +52,6 @@ def offer_parts(
         yield part
 
 
-def write_csv(parts: Iterator[pd.DataFrame], file: IO[bytes]) -> None:
+def csv_parts(parts: Iterator[pd.DataFrame]) -> Iterator[bytes]:
     for at, part in enumerate(parts):
-        file.write(csv_bytes(part, header=at == 0))
+        yield csv_bytes(part, header=at == 0).removeprefix(codecs.BOM_UTF8)

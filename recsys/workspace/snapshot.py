@@ -74,7 +74,9 @@ class Snapshot:
 
     def part(self, rows: range) -> Dataset:
         """A run of customers, read from the disk without the rest."""
-        return with_answers(read_dataset(self.folder, self.today, pd.Timestamp(self.version.latest), rows), self.answers)
+        return with_answers(
+            read_dataset(self.folder, self.today, pd.Timestamp(self.version.latest), rows), self.answers
+        )
 
     def rows_of(self, customer_id: str) -> range:
         return range(row := find_customer(self.folder, customer_id), row + 1)

@@ -47,7 +47,9 @@ def read_dataset(folder: Path, today: pd.Timestamp, latest: pd.Timestamp, rows: 
 
 
 def find_customer(folder: Path, customer_id: str) -> int:
-    found = pq.read_table(folder / "customers.parquet", columns=["customer"], filters=[("customer_id", "=", customer_id)])
+    found = pq.read_table(
+        folder / "customers.parquet", columns=["customer"], filters=[("customer_id", "=", customer_id)]
+    )
     if not len(found):
         raise UserError(f"There is no customer '{customer_id}'. Ids are case-sensitive, and 007 is not 7.")
     return int(found["customer"][0].as_py())
