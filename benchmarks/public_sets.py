@@ -30,6 +30,7 @@ from recsys.models.registry import MAIN, MODELS, trainable
 from recsys.progress import silent
 
 TARGET_PRODUCTS = 42  # as many as in the DCDIR paper
+DEPARTMENTS = {"Bath & Body", "Fragrance", "Hair Care", "Makeup", "Skin Care", "Tools & Accessories"}
 
 
 def read(file: Path, **columns: str) -> pd.DataFrame:
@@ -83,18 +84,24 @@ def retail_bags(folder: Path) -> Dataset:
 
 
 def amazon(folder: Path) -> Dataset:
-    """Our products are beauty categories: the need is their department, the features their largest brands.
+    """Our products are beauty categories: the need is their department, the features their shelves and top brands.
 
     The other business is toys. A review counts as a purchase.
     """
     reviews = {"customer_id": "user_id", "item_id": "item_id", "date": "date"}
     items = read(folder / "amazon_beauty_items.csv.gz", item_id="item_id", brand="brand", categories="categories")
-    shelves = items.categories.str.extract(r"^[^|]*\|(?P<product_id>(?P<needs>[^|]+)\|[^|]+)")
-    beauty = read(folder / "amazon_beauty_events.csv.gz", **reviews).merge(items.join(shelves).dropna())
-    beauty = most_bought(beauty.assign(product_id=beauty.product_id.str.replace("|", ": ")))
-    products = beauty.groupby("product_id", as_index=False).agg(
-        needs=("needs", "first"),
-        features=("brand", lambda brands: "; ".join(brands[brands != ""].value_counts().index[:5])),
+    items["product_id"] = items.pop("categories").str.removeprefix("Beauty|")
+    beauty = most_bought(read(folder / "amazon_beauty_events.csv.gz", **reviews).merge(items))
+    brands = (
+        beauty[beauty.brand != ""].groupby("product_id").brand.agg(lambda sold: list(sold.value_counts().index[:5]))
+    )
+    products = pd.DataFrame(
+        {
+            "product_id": category,
+            "needs": "; ".join(shelf for shelf in category.split("|") if shelf in DEPARTMENTS),
+            "features": "; ".join(name for name in category.split("|") + largest if name not in DEPARTMENTS),
+        }
+        for category, largest in brands.items()
     )
     return load(
         purchases=beauty[["customer_id", "product_id", "date"]],
