@@ -34,6 +34,8 @@ def _unpack(value: Any, info: ValidationInfo) -> Model:
 
     parts = _Parts.model_validate(value, context=info.context)
     kind = MODELS[parts.name]
+    if parts.best_sellers.shape != (len(set(parts.product_ids)),):
+        raise ValueError("the products and their sales do not match")
     model = kind()
     model.settings = model.settings_type.model_validate(parts.settings)
     model.product_ids, model.best_sellers = parts.product_ids, parts.best_sellers

@@ -1,6 +1,6 @@
 """From scores to lists, once for all models: drop what is owned, take the top, break ties by product order."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,6 +34,8 @@ def offerable(values: np.ndarray, data: Dataset, barred: Barred | None = None) -
 def top_of(values: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
     """The best columns of each row and their values. Overwrites `values`."""
     top = min(top, values.shape[1])
+    if not np.max(values, initial=0) < np.inf:  # NaN or infinity would take a place and leave a gap in the list
+        values[~np.isfinite(values)] = -np.inf
     if top > _FEW:
         products = np.argsort(-values, axis=1, kind="stable")[:, :top]
         scores = np.take_along_axis(values, products, axis=1)
@@ -47,9 +49,14 @@ def top_of(values: np.ndarray, top: int) -> tuple[np.ndarray, np.ndarray]:
     return np.where(np.isfinite(scores), products, -1), scores
 
 
+def _chunks(data: Dataset) -> Iterable[Dataset]:
+    """At least one, so that no customers give an empty result of the usual form."""
+    return (chunk for _, chunk in data.chunks()) if len(data) else [data]
+
+
 def rank(model: Model, data: Dataset, top: int, barred: Barred | None = None) -> Ranking:
     parts = []
-    for _, chunk in data.chunks():
+    for chunk in _chunks(data):
         scores = model.score(chunk)
         parts.append((*top_of(offerable(scores.values, chunk, barred), top), scores.routes))
     return Ranking(*(np.concatenate(pieces) for pieces in zip(*parts, strict=True)))
@@ -64,7 +71,7 @@ def offer_reasons(model: Model, data: Dataset, rows: np.ndarray, products: np.nd
 
 
 def offer_chunks(model: Model, data: Dataset, top: int, barred: Barred | None = None) -> Iterator[pd.DataFrame]:
-    for _, chunk in data.chunks():
+    for chunk in _chunks(data):
         ranking = rank(model, chunk, top, barred)
         rows, ranks = np.nonzero(ranking.products >= 0)
         products = ranking.products[rows, ranks]

@@ -109,7 +109,8 @@ class Cvae(Recommender[CvaeSettings, CvaeState]):
         return vectors
 
     def _routes(self, data: Dataset) -> np.ndarray:
-        return route_by(data, (np.diff(_held(data).indptr) > 0, Route.OWN_HISTORY), (data.has_profile, Route.PROFILE))
+        described = self.state.profile.encode(data.profile).any(axis=1)
+        return route_by(data, (np.diff(_held(data).indptr) > 0, Route.OWN_HISTORY), (described, Route.PROFILE))
 
     def _score(self, data: Dataset) -> np.ndarray:
         return self._predict(data)[0]

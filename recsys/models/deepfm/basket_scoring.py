@@ -29,7 +29,7 @@ class Causes:
     pairs: np.ndarray
     fields: np.ndarray  # a profile field, or HOLDING
     values: np.ndarray  # the field's code, or the held product
-    effects: np.ndarray  # on the log score, to first order, against a typical value or not having the product
+    effects: np.ndarray  # on the log-odds, to first order, against a typical value or not having the product
     pair_terms: np.ndarray  # the part of the effect that is the input's pairwise term with the product
 
 
@@ -93,13 +93,22 @@ class BasketScorer:
             logits[block] += self.linear
         return logits
 
+    def _alternatives(self, logits: np.ndarray, rows: np.ndarray, products: np.ndarray) -> np.ndarray:
+        """The score-weighted mean embedding of each pair's other products. A cause must favour it over those."""
+        shares, best = special.softmax(logits, axis=1), logits.argmax(axis=1)
+        own = shares[rows, products, None].clip(max=0.5)
+        others = ((shares @ self.embeddings)[rows] - own * self.embeddings[products]) / (1 - own)
+        # The best product's share can round to 1, so its others are summed afresh.
+        logits[np.arange(len(best)), best] = -1e4
+        others_of_best = special.softmax(logits, axis=1) @ self.embeddings
+        return np.where((products == best[rows])[:, None], others_of_best[rows], others)
+
     def causes(self, data: Dataset, rows: np.ndarray, products: np.ndarray) -> Causes:
         batch = Batcher(data, self.profile, self.dated)(current(data))
         tastes, hidden = self._tastes(self._inputs(batch))
-        # A score is relative to the customer's other options, so a cause must favour this one over those.
         logits = tastes @ self.embeddings.T + self.linear
         logits[batch.owners[batch.held], batch.products[batch.held]] = -1e4
-        contrast = self.embeddings[products] - (special.softmax(logits, axis=1) @ self.embeddings)[rows]
+        contrast = self.embeddings[products] - self._alternatives(logits, rows, products)
 
         known, which = batch.codes[:, : len(self.profile)].nonzero()
         codes = batch.codes[known, which]
