@@ -14,6 +14,7 @@ FOLDER holds these files:
 """
 
 import argparse
+import html
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -90,6 +91,7 @@ def amazon(folder: Path) -> Dataset:
     """
     reviews = {"customer_id": "user_id", "item_id": "item_id", "date": "date"}
     items = read(folder / "amazon_beauty_items.csv.gz", item_id="item_id", brand="brand", categories="categories")
+    items["brand"] = items.brand.map(html.unescape)
     items["product_id"] = items.pop("categories").str.removeprefix("Beauty|")
     beauty = most_bought(read(folder / "amazon_beauty_events.csv.gz", **reviews).merge(items))
     brands = (

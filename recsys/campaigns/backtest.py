@@ -77,10 +77,15 @@ class Backtest(BaseModel):
             return "No customer in the test could have been offered these products."
         percent = min(max(round(share * 100), 1), 100)
         taken = gains[gains.share == percent / 100].set_index("list").taken
+        outcome, caveat = (
+            ("took the product chosen for them", "This predicts who buys, not who is persuaded by a call.")
+            if self.dated
+            else ("really hold the product chosen for them", "This shows fit, not who will buy or be persuaded.")
+        )
         return (
-            f"Tested on {self.tested_on}: among the top {percent}% of customers, {taken[OURS]:.1%} took the product "
-            f"chosen for them. For customers picked at random, that is {taken[BEST_SELLERS]:.1%} with the best seller "
-            f"and {taken[RANDOM]:.1%} with any product. This predicts who buys, not who is persuaded by a call."
+            f"Tested on {self.tested_on}: among the top {percent}% of customers, {taken[OURS]:.1%} {outcome}. "
+            f"For customers picked at random, that is {taken[BEST_SELLERS]:.1%} with the best seller "
+            f"and {taken[RANDOM]:.1%} with a random product. {caveat}"
         )
 
     def deciles(self) -> pd.DataFrame:

@@ -7,6 +7,7 @@ import pandas as pd
 from pydantic import BaseModel, Field, NonNegativeInt
 
 from recsys.data.dataset import Dataset
+from recsys.data.matching import mismatch_cause
 from recsys.errors import UserError
 from recsys.models.hybrid.segments import Segments
 
@@ -35,9 +36,9 @@ class Filter(BaseModel):
         try:
             low, high = (None if end is None else convert(end) for end in (self.low, self.high))
             passing = column.isin([convert(value) for value in self.values]) if self.values else column.notna()
-        except ValueError:
+            return (passing & (low is None or column >= low) & (high is None or column <= high)).to_numpy()
+        except (TypeError, ValueError):
             raise UserError(f"The filter on '{self.attribute}' needs numbers, or dates such as 2024-01-31.") from None
-        return (passing & (low is None or column >= low) & (high is None or column <= high)).to_numpy()
 
 
 class Audience(BaseModel):
@@ -63,7 +64,11 @@ class Audience(BaseModel):
         for condition in self.filters:
             chosen &= condition.passes(data)
         if self.ids is not None:
-            chosen &= data.customers.customer_id.isin(self.ids).to_numpy()
+            listed = data.customers.customer_id.isin(self.ids).to_numpy()
+            if self.ids and not listed.any():
+                cause = mismatch_cause(pd.Series(self.ids), data.customers.customer_id)
+                raise UserError(f"No id of the audience is a customer. {cause}")
+            chosen &= listed
         return chosen
 
     def in_standing(self, data: Dataset) -> np.ndarray:

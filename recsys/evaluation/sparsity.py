@@ -100,7 +100,7 @@ def more_data_verdict(table: pd.DataFrame) -> str | None:
     gain, title, before = gains.set_index("model").loc[best], model_type(best).title, wide.loc[best, "50%"]
     doubling = "from half of the customers to all"
     if gain.low > 0:
-        return f"More data should help: {title}, the best model, still gained {gain.value / before:.1%} {doubling}."
+        return f"More data should help: {title}, the top model, still gained {gain.value / before:.1%} {doubling}."
     if gain.high > _SMALL_GAIN * before:
         return f"It is too close to tell whether more data would help: {title}'s change {doubling} may be chance."
-    return f"More of the same data would change little: {title}, the best model, gains next to nothing {doubling}."
+    return f"More of the same data would change little: {title}, the top model, gains next to nothing {doubling}."

@@ -92,6 +92,7 @@ def test_without_dates_there_is_a_fit_and_no_sales_forecast():
     calls = plan(Sources(data, model, forecast, Policy()), Brief(capacity=20)).call_list
     assert (forecast.period, forecast.measure) == (None, "fit")
     assert "fit" in calls and not {"chance", "expected_value"} & set(calls)
+    assert "took" not in forecast.backtest.sentence(np.ones(data.n_products), 0.1)
     deciles = forecast.backtest.deciles()
     assert deciles.predicted.sum() == pytest.approx(deciles.actual.sum(), rel=0.4)
 

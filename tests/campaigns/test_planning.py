@@ -161,6 +161,7 @@ def test_an_audience_is_called_in_full(sources, audience, expected):
     [
         ({"products": ["P99"]}, "no product 'P99'"),
         ({"owner_limits": {"Team Moon": 1}}, "no owner 'Team Moon'"),
+        ({"audience": Audience(ids=["c00001"])}, "differ by letter case"),
         ({"audience": Audience(segment=2)}, "no segment 2"),
         ({"audience": Audience(filters=[Filter(attribute="shoe")])}, "no attribute 'shoe'"),
         ({"audience": Audience(filters=[Filter(attribute="sex", values=["X"])])}, "occur in the data: F, M"),
