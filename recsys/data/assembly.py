@@ -8,13 +8,14 @@ import pyarrow.compute as pc
 from recsys import limits
 from recsys.data.dataset import Dataset, ordered
 from recsys.data.dates import UNIT
-from recsys.data.graph import LINK_COLUMNS
+from recsys.data.graph import LINK_COLUMNS, graph_products
 from recsys.data.schema import ATTRIBUTE
 
 Tables = dict[str, pd.DataFrame]
 
 _KEYS = {"customer_id": "customer", "product_id": "product", "item_id": "item"}
 _LISTS = {"customer_id": "customers", "product_id": "products", "item_id": "source_items"}
+LIST_KEYS = {name: key for key, name in _LISTS.items()}
 _EVENT_KEYS = {
     "purchases": ("customer_id", "product_id"),
     "impressions": ("customer_id", "product_id"),
@@ -26,8 +27,7 @@ def assemble(tables: Tables) -> Dataset:
     """Customers, products and items are the sorted union of the ids in all tables."""
     graph = tables.get("graph", pd.DataFrame(columns=LINK_COLUMNS))[LINK_COLUMNS].astype("str").drop_duplicates()
     limits.GRAPH_LINKS.check(len(graph), "The knowledge graph")
-    in_graph = pd.concat([graph[end][graph[f"{end}_type"] == "product"] for end in ("head", "tail")])
-    tables = tables | {"graph": pd.DataFrame({"product_id": in_graph})}
+    tables = tables | {"graph": pd.DataFrame({"product_id": graph_products(graph)})}
     ids, rows = {}, {}
     for key in _KEYS:
         ids[key], rows[key] = _number({name: table[key] for name, table in tables.items() if key in table})
@@ -37,8 +37,6 @@ def assemble(tables: Tables) -> Dataset:
     products, items = frames["products"], frames["source_items"]
     products["name"] = _distinct_names(products)
     items["description"] = items.description.fillna("") if "description" in items else pd.Series("", items.index, "str")
-    if "consent" in frames["customers"]:
-        frames["customers"]["consent"] = frames["customers"].consent.eq(True)
     for name, keys in _EVENT_KEYS.items():
         events = tables.get(name, pd.DataFrame(columns=keys)).drop(columns=list(keys))
         numbers = {_KEYS[key]: rows[key].get(name, np.zeros(0, np.int32)) for key in keys}
@@ -91,7 +89,7 @@ def _listing(table: pd.DataFrame | None, key: str, ids: pd.Series, rows: np.ndar
         return listing
     table = table.drop(columns=key).set_axis(rows).reindex(listing.index)
     for name, values in table.items():
-        if name == "consent" or values.dtype.kind in "fM":
+        if values.dtype.kind in "fM":
             listing[name] = values
         elif str(name).startswith(ATTRIBUTE):
             listing[name] = values.astype("str").astype("category")

@@ -65,6 +65,10 @@ class Graph:
         return found
 
 
+def graph_products(links: pd.DataFrame) -> pd.Series:
+    return pd.concat([links[end][links[f"{end}_type"] == "product"].astype("str") for end in ("head", "tail")])
+
+
 def build_graph(products: pd.DataFrame, uploaded: pd.DataFrame) -> Graph:
     links = uploaded if len(uploaded) else links_from_catalogue(products)
     ends = [links[[f"{end}_type", end]].set_axis(["type", "key"], axis=1) for end in ("head", "tail")]

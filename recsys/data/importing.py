@@ -1,28 +1,39 @@
 """One import: clean the given tables, join them with what was there before, and say what changed."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
 
-from recsys.data.assembly import Tables, assemble, disassemble
+from recsys.data.assembly import LIST_KEYS, Tables, assemble, disassemble
 from recsys.data.cleaning import TableReport, clean
+from recsys.data.consent import with_consent
 from recsys.data.dataset import Dataset
 from recsys.data.dates import DateOrder
+from recsys.data.graph import graph_products
 from recsys.data.grid import RawTable
-from recsys.data.mapping import Mapping, corrected, guess_mapping, pick_sheet
-from recsys.data.matching import common_ids, mismatch_cause
+from recsys.data.mapping import Mapping, corrected, guess_mapping, pick_sheet, remembered
+from recsys.data.matching import absent_ids, common_ids, mismatch_cause, respelling, rows_of
+from recsys.data.merging import Merge, own_rows
 from recsys.data.reading import File, read_frame, read_sheets
-from recsys.data.reshaping import split_holdings, split_purchases
 from recsys.data.schema import TABLES, Table
 from recsys.data.values import DecimalMark
 from recsys.errors import UserError
 
 Source = str | Path | File | pd.DataFrame | RawTable
-_LIST_KEYS = {"customers": "customer_id", "products": "product_id", "source_items": "item_id"}
+_SALES = {"purchases", "holdings"}
+# A table, the ids it shares with others, and those others.
+_LINKS = (
+    ("customers", "customer_id", ("purchases", "impressions")),
+    ("products", "product_id", ("purchases", "impressions")),
+    ("source_items", "item_id", ("source_events",)),
+    ("source_events", "customer_id", ("purchases", "impressions")),
+    ("impressions", "product_id", ("purchases",)),
+    ("graph", "product_id", ("purchases", "impressions")),
+)
 
 
 class ImportReport(BaseModel):
@@ -30,6 +41,7 @@ class ImportReport(BaseModel):
     imported: list[str] = []  # the tables that this import read
     changes: list[str] = []
     notes: list[str] = []
+    supplied: dict[str, list[str]] = {}  # which columns of each list came from its own table, and which from sales
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,17 +63,17 @@ class Upload:
     decimal: DecimalMark | None = None
     split_products: bool | None = None
 
-    def read(self, table: Table) -> RawTable:
+    def read(self, table: Table, last: TableReport | None = None) -> RawTable:
         if isinstance(self.source, RawTable):
             return self.source
         if isinstance(self.source, pd.DataFrame):
             return read_frame(f"The {table.option} table", self.source)
         file = self.source if isinstance(self.source, File) else File.open(self.source)
-        return pick_sheet(table, read_sheets(file, self.encoding), self.sheet)
+        sheets = read_sheets(file, self.encoding)
+        return pick_sheet(table, sheets, self.sheet or (last.sheet if last and last.sheet in sheets else None))
 
     def mapping(self, table: Table, raw: RawTable, last: TableReport | None = None) -> Mapping:
-        same_layout = last is not None and set(last.columns) == set(raw.cells)
-        mapping = last.mapping if last and same_layout else guess_mapping(table, raw)
+        mapping = remembered(table, raw, last.mapping, last.columns) if last else guess_mapping(table, raw)
         options = {name: getattr(self, name) for name in ("date_order", "decimal", "split_products")}
         given = {name: value for name, value in options.items() if value is not None}
         return corrected(table, raw, mapping, list(self.roles)).model_copy(update=given)
@@ -84,120 +96,45 @@ def import_tables(
         raise UserError(f"There is no table '{unknown.pop()}'. The tables: {', '.join(TABLES)}.")
     cleaned = {}
     for name, source in sources.items():
-        upload = source if isinstance(source, Upload) else Upload(source)
-        raw = upload.read(TABLES[name])
-        cleaned[name] = clean(TABLES[name], raw, upload.mapping(TABLES[name], raw, last.sources.get(name)))
-    reports = dict(last.sources)
-    if not append and {"purchases", "holdings"} & set(cleaned):
-        reports = {name: report for name, report in reports.items() if name not in ("purchases", "holdings")}
-    kept_lists = set(reports) | ({"customers", "products"} if set(reports) & {"purchases", "holdings"} else set())
+        upload, previous = source if isinstance(source, Upload) else Upload(source), last.sources.get(name)
+        raw = upload.read(TABLES[name], previous)
+        kinds = previous.kinds if previous and append else None
+        cleaned[name] = clean(TABLES[name], raw, upload.mapping(TABLES[name], raw, previous), kinds)
+    outdated = _SALES - set(cleaned) if _SALES & set(cleaned) and not append else set()
+    reports = {name: report for name, report in last.sources.items() if name not in outdated}
     reports |= {name: result.report for name, result in cleaned.items()}
+    notes = [f"{last.sources[name].file} is replaced too." for name in outdated & set(last.sources)]
 
-    earlier = disassemble(before) if before else {}
-    given = {name: result.rows for name, result in cleaned.items()}
-    notes: list[str] = []
-    implied = _implied_tables(given, earlier, reports, notes)
-    tables = _merged(earlier, kept_lists, given, implied, append)
-    _check_links(tables, given, reports, notes)
+    merge = Merge(disassemble(before) if before else {}, dict(last.supplied), append, notes)
+    tables = merge.run(cleaned)
+    _check_links(tables, reports, notes)
     data = assemble(tables)
-    if before and "consent" in before.customers:
-        data = _with_earlier_refusals(data, before, notes)
-    report = ImportReport(sources=reports, imported=list(cleaned), changes=_changes(before, data), notes=notes)
+    data = replace(
+        data, customers=with_consent(data.customers, before.customers if before else None, merge.answers, notes)
+    )
+    report = ImportReport(
+        sources=reports, imported=list(cleaned), changes=_changes(before, data), notes=notes, supplied=merge.supplied
+    )
     return Imported(data, report, {name: result.rejected for name, result in cleaned.items()})
 
 
-def _implied_tables(given: Tables, earlier: Tables, reports: dict[str, TableReport], notes: list[str]) -> list[Tables]:
-    """Reduce `given` to plain tables, and return what its wide or repeating columns said about customers and products."""
-    implied = []
-    if "purchases" in given:
-        catalogue = given.get("products", earlier.get("products") if "products" in reports else None)
-        parts = split_purchases(given["purchases"], reports["purchases"].mapping, catalogue, notes)
-        given["purchases"] = parts.pop("purchases")
-        implied.append(parts)
-    if "holdings" in given:
-        parts = split_holdings(given.pop("holdings"))
-        held = parts.pop("purchases")
-        if "purchases" in given:
-            pairs = pd.MultiIndex.from_frame(given["purchases"][list(held)].astype("str"))
-            held = _stacked([given["purchases"], held[~pd.MultiIndex.from_frame(held.astype("str")).isin(pairs)]])
-        given["purchases"] = held
-        implied.append(parts)
-    return implied
-
-
-def _merged(earlier: Tables, kept_lists: set[str], given: Tables, implied: list[Tables], append: bool) -> Tables:
-    tables = {name: table for name, table in earlier.items() if name not in _LIST_KEYS or name in kept_lists}
-    if "purchases" in given and not append and "purchases" not in earlier:
-        tables |= {name: earlier[name] for name in _LIST_KEYS if name in earlier}
-    for name, table in given.items():
-        if name not in _LIST_KEYS:
-            tables[name] = _appended(tables[name], table) if append and name in tables else table
-    for name, key in _LIST_KEYS.items():
-        old = [tables[name]] if name in tables and (append or name not in given) else []
-        sides = [parts[name] for parts in implied if name in parts]
-        # A catalogue that was imported as such knows names and prices better than sales lines do.
-        layers = (sides + old if name == "products" else old + sides) + ([given[name]] if name in given else [])
-        if layers:
-            tables[name] = _overlaid(layers, key)
-    return tables
-
-
-def _stacked(tables: list[pd.DataFrame]) -> pd.DataFrame:
-    stacked = pd.concat(tables, ignore_index=True)
-    text = [name for name, values in stacked.items() if values.dtype.kind == "O"]
-    return stacked.astype(dict.fromkeys(text, "str")).astype(dict.fromkeys(text, "category"))
-
-
-def _appended(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """Add the new rows, except that a row which stands n times in the old table absorbs n equal new ones."""
-    both = _stacked([old, new])
-    if "clicks" in both or "relation" in both:
-        keys = both[[name for name in both if name in old and name in new]]
-    else:
-        keys = both[[name for name in both if name.endswith("_id")]]
-        keys = keys.assign(day=both.date.dt.floor("D")) if "date" in both else keys
-    group = keys.groupby(list(keys), dropna=False, observed=True, sort=False).ngroup()
-    occurrence = group.groupby([group, both.index >= len(old)]).cumcount()
-    # The newer copy wins, since it may carry an end date that the older one lacked.
-    return both[~pd.DataFrame({"group": group, "n": occurrence}).duplicated(keep="last")].reset_index(drop=True)
-
-
-def _overlaid(layers: list[pd.DataFrame], key: str) -> pd.DataFrame:
-    """One row an id. For the ids and columns that it has, a later layer wins."""
-    if len(layers) == 1:
-        return layers[0]
-    indexed = [layer.astype({key: "str"}).set_index(key) for layer in layers]
-    columns = {}
-    for name in dict.fromkeys(name for layer in indexed for name in layer):
-        parts = [layer[name] for layer in indexed if name in layer]
-        values = pd.concat([part for part in parts[:-1] if part.notna().any()] + parts[-1:])
-        columns[name] = values[~values.index.duplicated(keep="last")]
-    ids = indexed[0].index.append([layer.index for layer in indexed[1:]]).unique()
-    return pd.DataFrame({name: values.reindex(ids) for name, values in columns.items()}, index=ids).reset_index()
-
-
-def _check_links(tables: Tables, given: Tables, reports: dict[str, TableReport], notes: list[str]) -> None:
-    main = next((tables[name] for name in ("purchases", "impressions") if len(tables.get(name, []))), None)
-    if main is None:
+def _check_links(tables: Tables, reports: dict[str, TableReport], notes: list[str]) -> None:
+    if not any(len(tables.get(name, [])) for name in ("purchases", "impressions")):
         raise UserError("There is nothing to learn from. Import purchases, a holdings sheet or a click log too.")
-    for name, key in (("customers", "customer_id"), ("source_events", "customer_id"), ("products", "product_id")):
-        listed = given.get(name, tables.get(name))
-        if name not in reports or listed is None or common_ids(listed[key], main[key]):
+    for name, key, others in _LINKS:
+        used = [tables[other][key] for other in others if len(tables.get(other, []))]
+        if name not in reports or name not in tables or not used:
             continue
-        problem = f"No {key.removesuffix('_id')} in {reports[name].file} appears in the purchases or clicks."
-        problem = f"{problem} {mismatch_cause(listed[key], main[key])}"
-        if name == "customers":
-            raise UserError(f"{problem} Export both with the same ids.")
-        notes.append(problem)
-
-
-def _with_earlier_refusals(data: Dataset, before: Dataset, notes: list[str]) -> Dataset:
-    """A file without a consent column must not turn a refusal into permission."""
-    if "consent" not in data.customers:
-        agreed = before.customers.customer_id[before.consents]
-        data.customers["consent"] = data.customers.customer_id.isin(agreed)
-        notes.append("The new files have no consent column, so earlier answers stay and new customers count as no.")
-    return data
+        listed = graph_products(tables[name]) if name == "graph" else own_rows(tables[name])[key]
+        noun, file, where = key.removesuffix("_id"), reports[name].file, TABLES[others[0]].label.lower()
+        if len(listed) and not any(common_ids(listed, ids) for ids in used):
+            problem = f"No {noun} in {file} appears in the {where}. {mismatch_cause(listed, used[0])}"
+            if name == "customers":
+                raise UserError(f"{problem} Export both with the same ids.")
+            notes.append(problem)
+        elif name in LIST_KEYS and len(absent := absent_ids(used[0], listed)):
+            cause = respelling(absent, listed) or f"One is {absent.iloc[0]}."
+            notes.append(f"{len(absent):,} {noun}s with events are not in {file}. {cause}")
 
 
 def _changes(before: Dataset | None, after: Dataset) -> list[str]:
@@ -208,6 +145,10 @@ def _changes(before: Dataset | None, after: Dataset) -> list[str]:
         old, new = getattr(before, name)[key], getattr(after, name)[key]
         shared = common_ids(old, new)
         changes.append(f"{name.capitalize()}: {len(new) - shared:,} new, {len(old) - shared:,} gone, {len(new):,} now.")
+    if "consent" in after.customers:
+        rows = rows_of(after.customers.customer_id, before.customers.customer_id)
+        was, now = before.consents[rows[rows >= 0]], after.consents[rows >= 0]
+        changes.append(f"Contact: {(was & ~now).sum():,} may no longer be called, {(now & ~was).sum():,} now may.")
     for name in ("purchases", "impressions", "source_events", "graph"):
         old_rows, new_rows = len(getattr(before, name)), len(getattr(after, name))
         if old_rows or new_rows:

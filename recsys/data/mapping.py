@@ -1,16 +1,25 @@
 """Which column plays which role: guessed from headers and values, and corrected by the user."""
 
+import re
+
 import numpy as np
+import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
-from recsys.data.dates import DateOrder
+from recsys.data.consent import is_about_consent, is_answer
+from recsys.data.dates import DateOrder, looks_like_date
 from recsys.data.grid import RawTable
-from recsys.data.schema import CONTACT_HEADER, TRAIT_HEADER, Table, plain
-from recsys.data.values import DecimalMark, parse_flags
+from recsys.data.schema import AFTER_CLICK_HEADER, CONTACT_HEADER, TRAIT_HEADER, Role, Table, plain, spellings
+from recsys.data.values import DecimalMark, matches, parse_flags
 from recsys.errors import UserError
 
 GROUPS = ("products", "attributes", "contact")
-_FLAG_SHARE = 0.9
+_CLEAR_SHARE = 0.9  # of the filled cells, for a column to be taken for flags or dates
+_SAMPLE_ROWS = 5000
+_PERSONAL = (  # an e-mail address, a phone number in three styles, or a bank account
+    r"^([^@\s]+@[^@\s]+\.\w+|(\+|0|\()\d[\d ()/-]{7,}\d|\d{3}[ .-]\d{3}[ .-]\d{4}|\d{10,}|[A-Z]{2}\d\d[A-Z\d ]{12,})$"
+)
+_OTHER_DATE = r"birth|dob|born|end|expir|until|renew|modif|updat|export|due|ship|deliver|join|since|last"
 
 
 class Mapping(BaseModel):
@@ -32,36 +41,103 @@ class Mapping(BaseModel):
 
 
 def guess_mapping(table: Table, raw: RawTable) -> Mapping:
+    sample = _sample(raw)
+    roles = _roles_by_header(table, list(sample))
     # Dynamics hides its bookkeeping in columns that start this way.
-    free = [column for column in raw.cells if not column.startswith("(Do Not Modify)")]
-    roles = {}
+    free = [column for column in sample if column not in roles.values() and not column.startswith("(Do Not Modify)")]
     for role in table.roles:
-        by_header = {plain(column): column for column in reversed(free)}
+        if role.name not in roles and (column := _role_by_content(role, sample[free])):
+            roles[role.name] = column
+            free.remove(column)
+    if table.name == "products":
+        return Mapping(roles=roles, attributes=free)
+    if not table.keeps_other_columns and table.name != "purchases":
+        return Mapping(roles=roles)
+
+    rules = [column for column in free if is_about_consent(column)]
+    free = [column for column in free if column not in rules]
+    flags = _flag_columns(sample[free]) if table.name == "holdings" else []
+    products = [column for column in flags if not TRAIT_HEADER.match(plain(column))]
+    personal = [column for column in free if column not in flags and _is_personal(column, sample[column])]
+    attributes = [column for column in free if column not in products + personal]
+    if table.name == "impressions":
+        return Mapping(
+            roles=roles, attributes=[name for name in attributes if not AFTER_CLICK_HEADER.match(plain(name))]
+        )
+    if table.name == "purchases":
+        attributes = [column for column in attributes if TRAIT_HEADER.match(plain(column))]
+        personal = [column for column in personal if CONTACT_HEADER.search(plain(column))]
+    return Mapping(roles=roles, products=products, attributes=attributes, contact=personal + rules)
+
+
+def _sample(raw: RawTable) -> pd.DataFrame:
+    """Data rows from all over the table."""
+    rows = np.arange(0, len(raw.cells), len(raw.cells) // _SAMPLE_ROWS + 1)
+    for not_data in raw.not_data.values():
+        rows = rows[~not_data[rows]]
+    return raw.cells.take(rows).astype("str").astype("category")
+
+
+def _roles_by_header(table: Table, columns: list[str]) -> dict[str, str]:
+    roles: dict[str, str] = {}
+    for role in table.roles:
+        free = [column for column in reversed(columns) if column not in roles.values()]
+        by_header = {spellings(column)[exact]: column for exact in (1, 0) for column in free}
         if header := next((header for header in role.headers if header in by_header), None):
             roles[role.name] = by_header[header]
-            free.remove(by_header[header])
-    if not table.keeps_other_columns:
-        traits = [column for column in free if TRAIT_HEADER.match(plain(column))]
-        contact = [column for column in free if CONTACT_HEADER.search(plain(column))]
-        return (
-            Mapping(roles=roles, attributes=traits, contact=contact)
-            if table.name == "purchases"
-            else Mapping(roles=roles)
-        )
-    flags = [column for column in free if _holds_flags(raw, column)]
-    products = [column for column in flags if table.name == "holdings" and not TRAIT_HEADER.match(plain(column))]
-    contact = [column for column in free if column not in flags and CONTACT_HEADER.search(plain(column))]
-    attributes = [column for column in free if column not in products + contact]
-    return Mapping(roles=roles, products=products, attributes=attributes, contact=contact)
+    return roles
 
 
-def _holds_flags(raw: RawTable, column: str) -> bool:
-    data = ~np.logical_or.reduce([np.zeros(len(raw.cells), bool), *raw.not_data.values()])
-    cells = raw.cells[column][data]
-    flags = parse_flags(cells)
+def _role_by_content(role: Role, cells: pd.DataFrame) -> str | None:
+    if role.name in ("consent", "opt_out"):
+        return next((column for column in cells if is_answer(role.name, column, cells[column])), None)
+    if role.name != "date":
+        return None
+    dated = [name for name in cells if not re.search(_OTHER_DATE, plain(name)) and not is_about_consent(name)]
+    dated = [name for name in dated if looks_like_date(cells[name]).mean() >= _CLEAR_SHARE] if len(cells) else []
+    return dated[0] if len(dated) == 1 else None
+
+
+def _share(cells: pd.Series, fitting: np.ndarray) -> float:
     filled = (cells != "").to_numpy()
-    # A stray word is a typo in a flag column, but a 2 makes it a count, such as of children.
-    return not (flags > 1).any() and (not filled.any() or (flags[filled] <= 1).mean() >= _FLAG_SHARE)
+    return float(fitting[filled].mean()) if filled.any() else 0.0
+
+
+def _is_personal(column: str, cells: pd.Series) -> bool:
+    """By its header, unless it only holds flags, or by its values."""
+    named = CONTACT_HEADER.search(plain(column)) and _share(cells, parse_flags(cells) <= 1) < 1
+    return bool(named) or _share(cells, matches(cells, _PERSONAL) & ~looks_like_date(cells)) >= 0.5
+
+
+def _flag_columns(cells: pd.DataFrame) -> list[str]:
+    flags = {column: parse_flags(values) for column, values in cells.items()}
+    mostly = [name for name in cells if _share(cells[name], flags[name] <= 1) >= _CLEAR_SHARE]
+    sure = [name for name in mostly if not (flags[name] > 1).any()]
+    if not sure:
+        return []
+    # Among the flag columns, a 2 is a second policy; elsewhere it makes a count, such as of children.
+    counts = [name for name in cells.loc[:, sure[0] : sure[-1]] if name in mostly]
+    # Where a blank means no, a product that nobody holds is an empty column.
+    blank_is_no = all((cells[name] == "").any() for name in sure)
+    empty = [name for name in cells.loc[:, sure[0] :] if blank_is_no and (cells[name] == "").all()]
+    return [name for name in cells if name in counts or (name in empty and not CONTACT_HEADER.search(plain(name)))]
+
+
+def remembered(table: Table, raw: RawTable, last: Mapping, last_columns: list[str]) -> Mapping:
+    """Columns that the last file had keep their roles, and new ones are guessed. Another layout starts afresh."""
+    by_header = {plain(column): column for column in raw.cells}
+    now = {old: old if old in raw.cells else by_header.get(plain(old)) for old in last_columns}
+    if not all(now[last.roles[role.name]] for role in table.roles if role.required):
+        return guess_mapping(table, raw)
+    roles = {role: now[column] for role, column in last.roles.items() if now[column]}
+    groups = {group: [now[column] for column in getattr(last, group) if now[column]] for group in GROUPS}
+    if new := [column for column in raw.cells if column not in now.values()]:
+        guess = guess_mapping(table, raw)
+        for role, column in guess.roles.items():
+            if column in new and roles.setdefault(role, column) != column:
+                groups["contact"].append(column)
+        groups = {group: used + [c for c in getattr(guess, group) if c in new] for group, used in groups.items()}
+    return last.model_copy(update={"roles": roles, **groups})
 
 
 def corrected(table: Table, raw: RawTable, mapping: Mapping, choices: list[tuple[str, str]]) -> Mapping:

@@ -29,11 +29,21 @@ def common_ids(first: pd.Series, second: pd.Series) -> int:
     return int((rows_of(_in_use(first), _in_use(second)) >= 0).sum())
 
 
-def mismatch_cause(first: pd.Series, second: pd.Series) -> str:
+def absent_ids(ids: pd.Series, among: pd.Series) -> pd.Series:
+    ids = _in_use(ids)
+    return ids[rows_of(ids, _in_use(among)) < 0]
+
+
+def respelling(first: pd.Series, second: pd.Series) -> str | None:
+    """How some of the first ids differ from the second ones, if they look like the same ids."""
     first, second = _in_use(first).astype("str"), _in_use(second).astype("str")
     for cause, simplify in _CAUSES:
         simple = simplify(first)
         rows = np.where(simple == "", -1, rows_of(simple, simplify(second)))
         if (found := np.flatnonzero(rows >= 0)).size:
             return f"The ids differ by {cause}: {first.iloc[found[0]]} against {second.iloc[rows[found[0]]]}."
-    return f"The ids look unrelated: {first.iloc[0]} against {second.iloc[0]}."
+    return None
+
+
+def mismatch_cause(first: pd.Series, second: pd.Series) -> str:
+    return respelling(first, second) or f"The ids look unrelated: {first.iloc[0]} against {second.iloc[0]}."

@@ -1,7 +1,7 @@
 """The tables that can be imported, the roles their columns play, and the names CRMs give those columns."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 # Prefixes keep a user's column names apart from the role names.
@@ -16,6 +16,11 @@ def plain(header: str) -> str:
     return re.sub(r"[\W_]+", "", header.casefold())
 
 
+def spellings(header: str) -> list[str]:
+    """A plain header, then the same without a unit in brackets and Salesforce's affixes."""
+    return [plain(header), plain(re.sub(r"^.*: |\s*[(\[].*[)\]]$|__c$|[ _](eur|usd|gbp|utc)$", "", header, flags=re.I))]
+
+
 @dataclass(frozen=True)
 class Role:
     name: str
@@ -26,7 +31,8 @@ class Role:
 
     @property
     def headers(self) -> list[str]:
-        return [plain(self.name), *self.synonyms.split()]
+        listed = self.synonyms.split()
+        return listed if plain(self.name) in listed else [plain(self.name), *listed]
 
 
 @dataclass(frozen=True)
@@ -48,50 +54,67 @@ def _ids(nouns: str) -> str:
 
 
 _CUSTOMER_IDS = (
-    f"{_ids('customer client cust user contact account member policyholder insured party')} idcustomer idclient "
-    "kundennummer kundennr кодклиента idклиента customer client user policyholder kunde клиент"
+    f"{_ids('customer client cust policyholder insured party user contact member')} idcustomer idclient cif "
+    "kundennummer kundennr kundenid numéroclient idcliente кодклиента idклиента customer client cust user policyholder "
+    f"kunde cliente клиент {_ids('account')} associatedcontactid associatedcontactids associatedcompanyids"
 )
-_CUSTOMER_NAMES = "customername clientname fullname contactname accountname"
-_PRODUCT_IDS = f"{_ids('product item article stock')} sku artikelnummer кодтовара product products item"
-_PRODUCT_NAMES = "productname itemname producttitle title productdescription description"
+_CUSTOMER_NAMES = "customername clientname fullname contactname accountname policyholdername companyname kundenname"
+_CUSTOMER_LAST_RESORTS = "account contact customeremail email emailaddress"
+_PRODUCT_IDS = (
+    f"{_ids('product prod item article stock')} sku lineitemsku variantsku artikelnummer artikelnr produktnummer "
+    "кодтовара product products item items"
+)
+_PRODUCT_NAMES = "productname itemname lineitemname producttitle"
+_PRODUCT_TEXTS = "title productdescription description"
 
-CUSTOMER = Role("customer_id", "Customer", "id", f"{_CUSTOMER_IDS} {_CUSTOMER_NAMES} account contact", True)
+CUSTOMER = Role("customer_id", "Customer", "id", f"{_CUSTOMER_IDS} {_CUSTOMER_NAMES} {_CUSTOMER_LAST_RESORTS}", True)
 PRODUCT = Role(
     "product_id",
     "Product",
     "id",
-    f"{_PRODUCT_IDS} policytype producttype produkt товар продукт {_PRODUCT_NAMES} policy policies plan",
+    f"{_PRODUCT_IDS} existingproduct produkt produit producto artikel товар продукт {_PRODUCT_NAMES} policytype "
+    f"producttype productsheld policy policies plan {_PRODUCT_TEXTS}",
     True,
 )
 DATE = Role(
     "date",
     "Date",
     "date",
-    "purchasedate orderdate invoicedate saledate transactiondate startdate effectivedate inceptiondate closedate "
-    "dateofpurchase purchasedon eventdate eventtime timestamp datetime createdon createddate createdat datum "
+    "purchasedate orderdate invoicedate saledate transactiondate startdate policystartdate policystart effectivedate "
+    "inceptiondate issuedate dateopened opendate closedate actualclosedate dateofpurchase purchasedon eventdate "
+    "eventtime timestamp datetime createdon createddate createdate createdat datum kaufdatum bestelldatum beginn fecha "
     "дата датаоплаты датасоздания day time",
 )
-PRICE = Role("price", "Unit price", "number", "unitprice listprice annualpremium premium preis цена")
-_CUSTOMER_ROLES = (
-    Role("customer_id", "Customer", "id", f"{_CUSTOMER_IDS} id {_CUSTOMER_NAMES} account contact", True),
-    Role("name", "Name", "text", f"{_CUSTOMER_NAMES} фио"),
-    Role("first_name", "First name", "text", "forename givenname vorname имя"),
-    Role("last_name", "Last name", "text", "surname familyname nachname фамилия"),
+PRICE = Role("price", "Unit price", "number", "unitprice listprice salesprice lineitemprice priceperunit preis цена")
+_CONTACT_RULES = (
     Role(
         "consent",
         "Agreed to be contacted",
         "text",
-        "marketingconsent contactconsent phoneconsent gdprconsent consentgiven optin optedin marketingoptin "
-        "maycontact cancontact contactable oktocontact",
+        "phoneconsent contactconsent marketingconsent maycontact cancontact contactable oktocontact oktocall",
     ),
     Role(
         "opt_out",
         "Asked not to be contacted",
         "text",
-        "donotcall donotcontact donotphone donotallowphonecalls dnc optedout marketingoptout unsubscribed "
-        "emailoptout hasoptedoutofemail",
+        "donotcall donotcontact donotphone donotallowphonecalls",
     ),
-    Role("owner", "Owner", "text", "accountowner contactowner ownername accountmanager salesrep agent advisor adviser"),
+    Role(
+        "owner",
+        "Owner",
+        "text",
+        "accountowner contactowner ownername accountmanager relationshipmanager salesrep salesperson agent agentname "
+        "advisor adviser broker companyowner opportunityowner dealowner betreuer ownerid",
+    ),
+)
+_CUSTOMER_ROLES = (
+    Role(
+        "customer_id", "Customer", "id", f"{_CUSTOMER_IDS} id recordid {_CUSTOMER_NAMES} {_CUSTOMER_LAST_RESORTS}", True
+    ),
+    Role("name", "Name", "text", "customername clientname fullname contactname policyholdername customer client фио"),
+    Role("first_name", "First name", "text", "forename givenname vorname имя"),
+    Role("last_name", "Last name", "text", "surname familyname nachname фамилия accountname companyname"),
+    *_CONTACT_RULES,
 )
 
 _TABLES = (
@@ -103,14 +126,41 @@ _TABLES = (
             CUSTOMER,
             PRODUCT,
             DATE,
-            Role("quantity", "Quantity", "number", "qty units menge количество"),
-            Role("amount", "Amount", "number", "total totalamount linetotal revenue sales value premium betrag сумма"),
-            Role("end_date", "End date", "date", "expirydate expirationdate lapsedate terminationdate validuntil"),
-            Role("status", "Status", "text", "orderstatus policystatus linestatus stage статус"),
-            Role("product_name", "Product name", "text", _PRODUCT_NAMES),
+            Role("quantity", "Quantity", "number", "qty units lineitemquantity menge anzahl количество"),
+            Role(
+                "amount",
+                "Amount",
+                "number",
+                "linetotal totalprice extendedamount totalamount total revenue sales value premium annualpremium "
+                "premiumamount betrag umsatz сумма",
+            ),
+            Role(
+                "end_date",
+                "End date",
+                "date",
+                "policyenddate policyend expirydate expiry expirationdate lapsedate terminationdate validuntil validto "
+                "dateclosed maturitydate enddatum ablauf",
+            ),
+            Role(
+                "status",
+                "Status",
+                "text",
+                "orderstatus policystatus linestatus contractstatus accountstatus financialstatus stage stagename "
+                "dealstage transactiontype статус",
+            ),
+            Role(
+                "cancelled",
+                "Cancelled or returned",
+                "text",
+                "canceled iscancelled iscanceled cancelledat canceledat cancelledon cancellationdate canceldate "
+                "returned isreturned isreturn refunded storniert",
+            ),
+            Role(
+                "product_name", "Product name", "text", f"{_PRODUCT_NAMES} product item productdescription description"
+            ),
             PRICE,
-            Role("name", "Customer name", "text", _CUSTOMER_NAMES),
-            *_CUSTOMER_ROLES[-3:],
+            Role("name", "Customer name", "text", f"{_CUSTOMER_NAMES} billingname customer client name"),
+            *_CONTACT_RULES,
         ),
     ),
     Table(
@@ -132,12 +182,12 @@ _TABLES = (
         "Products",
         "One row a product: name, price, margin, and the features and needs it covers.",
         (
-            Role("product_id", "Product", "id", f"{_PRODUCT_IDS} id code {_PRODUCT_NAMES} name", True),
-            Role("name", "Name", "text", "productname itemname producttitle title"),
+            Role("product_id", "Product", "id", f"{_PRODUCT_IDS} id code {_PRODUCT_NAMES} name {_PRODUCT_TEXTS}", True),
+            Role("name", "Name", "text", f"{_PRODUCT_NAMES} product item title"),
             Role("category", "Category", "text", "productcategory productfamily family productline group type"),
             Role("description", "Description", "text", "productdescription details"),
-            PRICE,
-            Role("margin", "Margin", "number", "unitmargin profit commission"),
+            replace(PRICE, synonyms=f"{PRICE.synonyms} annualpremium premium"),
+            Role("margin", "Margin", "number", "unitmargin grossmargin marginpercent marginpct profit commission"),
             Role("features", "Features", "text", "feature benefits"),
             Role("needs", "Needs", "text", "need"),
         ),
@@ -169,7 +219,7 @@ _TABLES = (
         "A description of each item of the other line of business.",
         (
             Role("item_id", "Item", "id", f"productid {_PRODUCT_IDS} id", True),
-            Role("description", "Description", "text", f"{_PRODUCT_NAMES} name text"),
+            Role("description", "Description", "text", f"itemdescription {_PRODUCT_NAMES} {_PRODUCT_TEXTS} name text"),
         ),
     ),
     Table(
@@ -202,11 +252,15 @@ OUTCOMES = Table(
 
 KNOWN_HEADERS = frozenset(header for table in _TABLES for role in table.roles for header in role.headers)
 CONTACT_HEADER = re.compile(
-    r"e?mail|phone|mobile|^tel$|^fax|^cell$|address|street|iban|passport|^ssn$|nationalid|"
-    r"^(first|last|middle|nick|full|sur|user|display|customer|client|contact|account|company|spouse)?name$|телефон"
+    r"mail|phone|telefon|mobil|handy|whatsapp|linkedin|^(tel|fax|cell)(no|nr|number)?\d?$|add?ress|street|stra(ss|ß)e|"
+    r"iban|passport|^(ssn|nino?)$|socialsecurity|(national|tax)(id|number)|(card|account)(no|number)$|^(notes?|comments?)$|"
+    r"(?<!branch)(?<!segment)(?<!region)(?<!city)(?<!country)(?<!state)(?<!group)(?<!category)(?<!plan)(?<!product)"
+    r"(?<!type)(?<!campaign)(?<!channel)(?<!store)name\d?$|телефон|почта|адрес|отчество|паспорт"
 )
+# What a click log records after a click would give the click away.
+AFTER_CLICK_HEADER = re.compile(r"^(click(ed)?(time|at|date|on)|conver(ted|sion).*|purchased|bought|revenue|ctr)$")
 TRAIT_HEADER = re.compile(
     r"^(age|sex|gender|male|female|country|region|city|state|segment|occupation|maritalstatus|married|birthyear|"
     r"birthdate|dateofbirth|income|(is)?active(member)?|churn(ed)?|exited|smoker|retired|vip|newbie|"
-    r"(has)?(children|kids)|homeowner)$"
+    r"(has)?(children|kids)|dependents|homeowner)$"
 )

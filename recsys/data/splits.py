@@ -71,7 +71,7 @@ def without_customers(data: Dataset, rows: np.ndarray) -> Dataset:
 
 def by_products(data: Dataset, seed: int, share: float = 0.0, cold_share: float = _ALL_HIDDEN_SHARE) -> Split:
     """Some customers lose `share` of their products, and at least one; `cold_share` of them lose all."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng([seed, len(data.purchases)])  # so that a split of a split meets other customers
     customers, products = data.bought.nonzero()
     sizes, lot = np.diff(data.bought.indptr), rng.random(len(data))
     cold = lot > 1 - cold_share
@@ -86,7 +86,8 @@ def by_products(data: Dataset, seed: int, share: float = 0.0, cold_share: float 
 
     train = without_customers(data, np.flatnonzero(cold & (sizes > 0)))
     purchases = train.purchases[~np.isin(pairs(train.purchases), pairs(hidden))].reset_index(drop=True)
-    return Split(replace(train, purchases=purchases), hidden, "some customers' products were hidden at random")
+    train = replace(train, purchases=purchases, latest=history_end(purchases, data.today))
+    return Split(train, hidden, "some customers' products were hidden at random")
 
 
 def holdout(data: Dataset, seed: int) -> Split:

@@ -5,17 +5,27 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from recsys.errors import UserError
 
 DecimalMark = Literal[".", ","]
 
-_YES = {"yes", "y", "true", "x", "✓", "✔", "ja", "oui", "si", "sí", "да", "wahr", "vrai", "истина", "on"}
-_NO = {"no", "n", "false", "", "-", "nein", "non", "нет", "falsch", "faux", "ложь", "off"}
-_MISSING = r"(?i)^(|-|--|\?|n/?a|#n/a|nan|nat|null|none|unknown)$"
-_CURRENCY = r"[$€£¥₽₹]|\b(?:USD|EUR|GBP|CHF|DKK|SEK|NOK|PLN|RUB|kr\.?)"
+STRAY_SHARE = 0.1  # up to this share of the telling values may contradict a column's spelling, and count as typos
+
+_YES = r"yes|y|true|t|x|✓|✔|☑|ja|j|oui|si|sí|sim|да|wahr|vrai|истина|on|checked|-1"  # Access writes -1
+_NO = r"|no|n|false|f|-|–|☐|nein|nee|nej|non|não|нет|falsch|faux|ложь|off|unchecked|null|\\n|n/?a|nan|none"
+_MISSING = r"(?i)^(|-|--|\?|n/?a|#n/a|nan|nat|null|\\N|none|unknown|–|\(blank\))$"
+_CURRENCY = (
+    r"[$€£¥₽₹]|\b(?:USD|EUR|GBP|CHF|DKK|SEK|NOK|PLN|RUB|CAD|AUD|INR|ZAR|kr\.?)|zł|руб\.?|(?:USD|EUR|GBP|CHF|kr\.?)$"
+)
 _POINT = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 _COMMA = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+)(?:[eE][+-]?\d+)?"
+
+
+class Ambiguous(UserError):
+    """A column's own values do not tell how to read it."""
 
 
 def distinct(column: pd.Series) -> pd.Series:
@@ -23,11 +33,14 @@ def distinct(column: pd.Series) -> pd.Series:
 
 
 def per_value(column: pd.Series, convert: Callable[[pd.Series], pd.Series]) -> np.ndarray:
-    return np.asarray(convert(distinct(column)))[column.cat.codes.to_numpy()]
+    answers = np.asarray(convert(distinct(column)))
+    if answers.dtype == bool and not answers.any():  # the usual answer to a check, and it spares a pass over the rows
+        return np.zeros(len(column), bool)
+    return answers[column.cat.codes.to_numpy()]
 
 
 def matches(column: pd.Series, pattern: str) -> np.ndarray:
-    return per_value(column, lambda values: values.str.count(pattern) > 0)
+    return per_value(column, lambda values: pc.match_substring_regex(pa.array(values), pattern))
 
 
 def is_missing(column: pd.Series) -> np.ndarray:
@@ -41,7 +54,7 @@ def parse_flags(column: pd.Series) -> np.ndarray:
     def convert(values: pd.Series) -> pd.Series:
         words = values.str.lower()
         counts = words.where(words.str.fullmatch(r"\d+(?:[.,]0+)?")).str.replace(",", ".").astype(float)
-        return counts.mask(words.isin(_YES), 1).mask(words.isin(_NO), 0)
+        return counts.mask(words.str.fullmatch(_YES), 1).mask(words.str.fullmatch(_NO), 0)
 
     return per_value(column, convert)
 
@@ -49,6 +62,7 @@ def parse_flags(column: pd.Series) -> np.ndarray:
 def _bare(values: pd.Series) -> pd.Series:
     """Without currency signs or spacing, and with an accountant's minus in front."""
     values = values.str.replace(f"{_CURRENCY}|[\\s\u00a0\u202f'’%]", "", regex=True).str.replace("−", "-")
+    values = values.str.replace(r"[.,]-$", "", regex=True)  # 120,- is a round sum
     return values.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(r"^(.+)-$", r"-\1", regex=True)
 
 
@@ -64,13 +78,15 @@ def parse_numbers(column: pd.Series, subject: str, mark: DecimalMark | None, poi
         bare = _bare(values)
         point, comma = bare.str.fullmatch(_POINT), bare.str.fullmatch(_COMMA)
         unclear = point & comma & bare.str.contains("[.,]")
-        for_point, for_comma = (point & ~comma).any(), (comma & ~point).any()
+        # One stray spelling must not overturn the rest.
+        proofs = np.array([(point & ~comma).sum(), (comma & ~point).sum()])
+        for_point, for_comma = proofs > STRAY_SHARE * proofs.max()
         use_point = point
         if for_comma and not for_point:
             use_point = point & ~comma
         elif unclear.any() and for_point == for_comma:
             if mark is None and not (point_is_usual and not bare[unclear].str.contains(",").any()):
-                raise UserError(
+                raise Ambiguous(
                     f"{subject}: {values[unclear].iloc[0]} could have a decimal mark or a thousands mark. "
                     "Choose the decimal mark (--decimal)."
                 )

@@ -26,4 +26,4 @@ def test_the_holdings_sheet_shows_the_running_policies():
     wide = load(holdings=FILES["holdings"])
     long = load(**{name: FILES[name] for name in ("purchases", "customers", "products")})
     assert (wide.owned != long.owned).nnz == 0
-    assert wide.customers.equals(long.customers)
+    assert wide.profile.equals(long.profile) and (wide.consents == long.consents).all()

@@ -17,7 +17,7 @@ IDS += ["12345678901234567890", "1.50", "2024-01-02", "TRUE", "http://example.co
 
 
 def cells(content):
-    return python_calamine.load_workbook(io.BytesIO(content)).get_sheet_by_index(0).to_python()
+    return python_calamine.load_workbook(io.BytesIO(content)).get_sheet_by_index(0, load_merged_cells=False).to_python()
 
 
 @pytest.mark.parametrize("ending", ["csv", "xlsx", "parquet"])
