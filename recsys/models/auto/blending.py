@@ -38,7 +38,6 @@ def kinds_of(data: Dataset) -> np.ndarray:
 
 def validation_split(data: Dataset, seed: int) -> Split:
     """The usual holdout. Some customers of both businesses also lose all purchases, to stand for cold ones."""
-    seed += len(data.purchases)  # a split of a split must not draw the same customers again
     split = holdout(data, seed)
     both = np.random.default_rng(seed).permutation(np.flatnonzero(data.has_history & data.has_source))
     cold = both[: min(int(len(both) * _COLD_SHARE), _MOST_COLD)]

@@ -24,7 +24,7 @@ from recsys.progress import Progress
 
 _FOLD_IN_STEPS = 10
 _FOLD_IN_PENALTY = 0.05
-_RIVALS = 2048  # products in GRU4Rec's softmax; a wider catalogue is sampled
+_RIVALS = 2048  # products in GRU4Rec's softmax; a wider catalogue is sampled by popularity
 
 
 def fit_bpr(
@@ -114,7 +114,7 @@ class NextItem(nn.Module):
         states, inputs = self._states(window)
         ours = (window[:, 1:] >= 0) & (window[:, 1:] < len(self.bias))
         before, labels = states[:, :-1][torch.as_tensor(ours)], integers(window[:, 1:][ours])
-        rivals = integers(rng.permutation(len(self.bias))[:_RIVALS])
+        rivals = integers(np.argsort(-array(self.bias) - rng.gumbel(size=len(self.bias)))[:_RIVALS])
         true = (before * self.items.index_select(0, labels)).sum(1) + self.bias.index_select(0, labels)
         others = before @ self.items.index_select(0, rivals).T + self.bias.index_select(0, rivals)
         products = first_choice_loss(true, others.masked_fill(labels[:, None] == rivals, -torch.inf))

@@ -70,4 +70,5 @@ def _spread(vectors: np.ndarray) -> np.ndarray:
     """Half-way whitened, because word2vec puts most variance in a few directions and the rest would go unheard."""
     centred = _unit(vectors) - _unit(vectors).mean(axis=0)
     variances, axes = np.linalg.eigh(np.cov(centred.T, bias=True))
-    return _unit(centred @ axes / variances.clip(min=1e-4 * variances.max() + 1e-12) ** 0.25)
+    whitened = centred @ axes / variances.clip(min=1e-4 * variances.max() + 1e-12) ** 0.25
+    return _unit(whitened @ axes.T)  # turned back, or Adam's scaling of each coordinate would whiten them fully

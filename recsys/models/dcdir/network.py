@@ -13,7 +13,7 @@ from recsys.models.torch_loop import floats, integers, perceptron, small_random
 
 MOST_HISTORY = 50
 NEGATIVES = 128  # items sampled against each next one
-_GRU_SAY = 0.1  # with few customers in both businesses the GRU's route overfits first, so it starts with a small say
+_GRU_SAY = 0.05  # with few customers in both businesses the GRU's route overfits first, so it starts with a small say
 
 
 def first_choice_loss(true: Tensor, others: Tensor) -> Tensor:
