@@ -11,7 +11,7 @@ from recsys.workspace.studies import stored_study
 def show(snapshot: Snapshot) -> None:
     if done := stored_study(snapshot, "compare"):
         text.lead((found := verdict(done.table)).headline)
-        text.small(" ".join(found.details))
+        text.bullets(found.details, quiet=True)
     else:
         text.lead("Some real purchases are hidden, every model is trained without them, and we count who finds them.")
     if not (study := work.study_of(snapshot, "compare", "Compare the models")):

@@ -13,7 +13,12 @@ from recsys.workspace.snapshot import Snapshot
 def show(snapshot: Snapshot) -> None:
     stored, possible = stored_models(snapshot), trainable(snapshot.imported)
     fresh = [name for name in possible if name in stored and not stored[name].stale]
-    text.lead(f"{len(fresh)} of the {len(possible)} models that this data allows are trained and up to date.")
+    if fresh == possible:
+        text.lead("Every model that this data allows is trained and up to date.")
+    else:
+        text.lead(
+            f"This data allows {text.count(len(possible), 'model')}. Trained and up to date: {len(fresh) or 'none'}."
+        )
     training = work.progress_of(snapshot, tasks.TRAINING)
     with st.container(horizontal=True, vertical_alignment="center"):
         if not training:

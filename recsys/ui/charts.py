@@ -10,23 +10,24 @@ import pandas as pd
 import plotly.graph_objects as go
 import streamlit as st
 
-from recsys.ui.colours import ACCENT, GREY, series_colour
+from recsys.ui.colours import ACCENT, GREY, SERIES, WHISKER, series_colour
 
 Values = Sequence[Any] | np.ndarray | pd.Series | pd.Index
+_LABEL_WIDTH = 40
 
 
-def _safe(label: object, width: int = 0) -> str:
-    words = str(label)
-    return escape(words if not width or len(words) <= width else words[: width - 1] + "…", quote=False)
+def _safe(label: object) -> str:
+    return escape(str(label), quote=False)
 
 
-def _hover(labels: Iterable[object]) -> list[str]:
-    return ["<br>".join(map(_safe, textwrap.wrap(str(label), 60))) for label in labels]
+def _wrapped(labels: Iterable[object], width: int = 60, most: int = 6) -> list[str]:
+    lines = (textwrap.wrap(str(label), width, max_lines=most, placeholder="…") for label in labels)
+    return ["<br>".join(map(_safe, each)) for each in lines]
 
 
-def _ticks(labels: Values, width: int) -> dict[str, Any]:
+def _ticks(labels: Values, width: int, most: int = 1) -> dict[str, Any]:
     # Positions, not the labels themselves: two that are cut to the same words must stay two bars.
-    return {"tickvals": list(range(len(labels))), "ticktext": [_safe(label, width) for label in labels]}
+    return {"tickvals": list(range(len(labels))), "ticktext": _wrapped(labels, width, most)}
 
 
 def _figure(
@@ -34,7 +35,7 @@ def _figure(
 ) -> go.Figure:
     layout = {
         "height": height,
-        "margin": {"l": 0, "r": 10, "t": 8, "b": 0},
+        "margin": {"l": 6, "r": 10, "t": 8, "b": 0},
         "xaxis": {"automargin": True, "zeroline": False, **x},
         "yaxis": {"automargin": True, "zeroline": False, **y},
         "showlegend": legend,
@@ -45,6 +46,8 @@ def _figure(
 
 
 def show(figure: go.Figure, key: str | None = None) -> None:
+    if st.context.theme.type == "dark" and any(trace.type == "heatmap" for trace in figure.data):
+        figure = go.Figure(figure).update_traces(textfont_color="#E6EEF0")
     st.plotly_chart(figure, config={"displayModeBar": False}, key=key)
 
 
@@ -59,18 +62,19 @@ def bars(
     """Horizontal, the first on top, each with its value."""
     values, places = np.asarray(values, float), np.arange(len(labels))
     low, high = (values, values) if interval is None else (np.asarray(end, float) for end in interval)
-    bar = go.Bar(x=values, y=places, orientation="h", marker_color=colours, customdata=_hover(labels))
+    bar = go.Bar(x=values, y=places, orientation="h", marker_color=colours, customdata=_wrapped(labels))
     bar.update(hovertemplate=f"%{{customdata}}: %{{x:{form}}}<extra></extra>")
     if interval is not None:
-        bar.update(error_x={"array": high - values, "arrayminus": values - low, "color": GREY, "thickness": 1.5})
+        bar.update(error_x={"array": high - values, "arrayminus": values - low, "color": WHISKER, "thickness": 1.5})
     ends = np.fmax(np.fmax(high, values), 0)
     figures = go.Scatter(x=ends, y=places, mode="text", text=[f"  {value:{form}}" for value in values])
     figures.update(textposition="middle right", hoverinfo="skip", cliponaxis=False)
     start, end = min(np.nanmin(low, initial=0), 0), ends.max(initial=0)
     x = {"title": _safe(axis), "tickformat": form.replace(".1%", ".0%") if "%" in form else ""}
     x_range = {"range": [start * 1.05, end + (end - start) * 0.16], "showgrid": True}
-    y = {**_ticks(labels, 46), "range": [len(labels) - 0.5, -0.5], "showgrid": False}
-    return _figure([bar, figures], 62 + 29 * len(labels), x | x_range, y)
+    y = {**_ticks(labels, _LABEL_WIDTH, 2), "range": [len(labels) - 0.5, -0.5], "showgrid": False}
+    row = 38 if any(len(str(label)) > _LABEL_WIDTH for label in labels) else 29
+    return _figure([bar, figures], 62 + row * len(labels), x | x_range, y)
 
 
 def columns(
@@ -83,7 +87,7 @@ def columns(
             y=np.asarray(values, float),
             name=_safe(name),
             marker_color=(colours or (ACCENT, GREY))[at],
-            customdata=_hover(labels),
+            customdata=_wrapped(labels),
             hovertemplate=f"%{{customdata}}: %{{y:{form}}}",
         )
         for at, (name, values) in enumerate(series.items())
@@ -125,12 +129,12 @@ def point_map(
 ) -> go.Figure:
     """Rows as points on the two directions in which they differ most. The axes have no meaning of their own."""
     centred = np.pad(vectors - vectors.mean(axis=0), ((0, 2), (0, 2)))  # so that there always are two directions
-    places, hover = centred[:-2] @ np.linalg.svd(centred, full_matrices=False)[2][:2].T, np.array(_hover(labels))
+    places, hover = centred[:-2] @ np.linalg.svd(centred, full_matrices=False)[2][:2].T, np.array(_wrapped(labels))
     traces = [
         go.Scatter(
             x=places[groups == group, 0].round(3),
             y=places[groups == group, 1].round(3),
-            name=_safe(title, 40),
+            name=_safe(title),
             mode="markers",
             marker={"color": series_colour(group), "size": size, "opacity": 0.75},
             hovertext=hover[groups == group],
@@ -143,24 +147,30 @@ def point_map(
 
 def shaded_points(x: pd.Series, y: pd.Series, shade: pd.Series, labels: Values) -> go.Figure:
     """Two shares against each other, and a third figure as colour. Each is titled by its name."""
-    marker = {"color": shade, "colorscale": "Viridis", "size": 8, "opacity": 0.8, "colorbar": {"title": shade.name}}
-    trace = go.Scatter(x=x, y=y, mode="markers", marker=marker, hovertext=_hover(labels), hoverinfo="text")
-    return _figure([trace], 400, {"title": x.name, "tickformat": ".1%"}, {"title": y.name, "tickformat": ".0%"})
+    marker = {"color": shade, "colorscale": [SERIES[0], SERIES[1]], "size": 7, "opacity": 0.75}
+    marker |= {"colorbar": {"title": shade.name}, "cmin": shade.min(), "cmax": shade.quantile(0.97)}
+    trace = go.Scatter(x=x, y=y, mode="markers", marker=marker, hovertext=_wrapped(labels), hoverinfo="text")
+    # Most rules concern few customers, so a plain scale would heap them up on the left.
+    x_axis = {"title": x.name, "tickformat": ".1~%"} | ({"type": "log", "dtick": "D2"} if x.min() > 0 else {})
+    return _figure([trace], 300, x_axis, {"title": y.name, "tickformat": ".0%"})
 
 
-def heat(table: pd.DataFrame, form: str = ".0%", x: str = "", y: str = "") -> go.Figure:
+def heat(table: pd.DataFrame, form: str = ".0%", y: str = "") -> go.Figure:
     """A table with darker cells for larger values, written in where there is room."""
     roomy = table.shape[1] <= 12
     trace = go.Heatmap(
         z=table.to_numpy(float),
-        colorscale=[[0, "#E4F1F2"], [1, "#0B5860"]],
+        colorscale=[[0, "rgba(26,140,150,0.04)"], [1, "rgba(26,140,150,0.8)"]],
+        textfont={"color": "#1B2A30"},
+        colorbar={"tickformat": form},
         showscale=not roomy,
         texttemplate=f"%{{z:{form}}}" if roomy else "",
-        customdata=[_hover(f"{row} · {column}" for column in table) for row in table.index],
+        customdata=[_wrapped(f"{row} · {column}" for column in table) for row in table.index],
         hovertemplate=f"%{{customdata}}: %{{z:{form}}}<extra></extra>",
         xgap=1,
         ygap=1,
     )
-    x_axis = {"title": x, **_ticks(table.columns, 22), "side": "top" if roomy else "bottom", "showgrid": False}
+    heads = {**_ticks(table.columns, 13, 3), "side": "top", "tickangle": 0} if roomy else _ticks(table.columns, 30)
+    x_axis = {**heads, "showgrid": False}
     y_axis = {"title": y, **_ticks(table.index, 46), "autorange": "reversed", "showgrid": False}
     return _figure([trace], (70 + 29 * len(table)) if roomy else (150 + 16 * len(table)), x_axis, y_axis)

@@ -4,6 +4,7 @@ from recsys.models.deepfm.click_methods import METHODS
 from recsys.models.registry import MODELS
 
 ACCENT, GREY, RAISED, LOWERED = "#1A8C96", "#8C979C", "#1A8C96", "#D55E00"
+WHISKER = "#6F7C82"
 SERIES = ("#2F86C9", "#E69F00", "#009E73", "#CC79A7", "#D55E00", "#56B4E9", "#9A7FDB", "#B5A81E", "#8C5A3C", "#44AA99")
 _MODELS = {
     "auto": "#009E73",

@@ -105,7 +105,7 @@ def _sidebar() -> Workspace | None:
     found = workspaces()
     asked = st.session_state.get("workspace") or st.query_params.get("workspace")
     chosen = asked if asked in found else next(iter(found), None)
-    with st.sidebar.container(gap=None):
+    with st.sidebar.container(gap="xsmall"):
         st.html('<p class="no-brand">Next <span>Offer</span></p>')
         if chosen:
             st.session_state.workspace = st.session_state.workspace_picker = chosen
@@ -119,7 +119,6 @@ def _sidebar() -> Workspace | None:
                 key="workspace_picker",
                 on_change=lambda: choose_workspace(st.session_state.workspace_picker),
             )
-            st.space("xsmall")
         for group, pages in MENU.items():
             if group:
                 st.html(f'<p class="no-menu">{group}</p>')

@@ -40,9 +40,9 @@ def problem(message: object) -> None:
     notice(re.sub(r" \((--|recsys )[^)]*\)", "", str(message)), "error")
 
 
-def bullets(lines: Iterable[str]) -> None:
+def bullets(lines: Iterable[str], quiet: bool = False) -> None:
     if items := "".join(f"<li>{escape(line)}</li>" for line in lines):
-        st.html(f'<ul class="no-list">{items}</ul>')
+        st.html(f'<ul class="no-list{" no-small" * quiet}">{items}</ul>')
 
 
 def chips(labels: Mapping[str, Tone]) -> None:

@@ -28,7 +28,14 @@ def table(
     shown = rows.head(_MOST_ROWS)
     dates = {column: st.column_config.DateColumn(format="D MMM YYYY") for column in shown.select_dtypes("datetime")}
     categories = dict.fromkeys(shown.select_dtypes("category"), "str")  # or every unused value is sent too
-    st.dataframe(shown.astype(categories), hide_index=True, column_config={**dates, **(columns or {})}, placeholder="")
+    # The grid cuts digits off where the charts round them.
+    shares = {name: 3 for name, look in (columns or {}).items() if look["type_config"].get("format") == "percent"}
+    st.dataframe(
+        shown.astype(categories).round(shares),
+        hide_index=True,
+        column_config={**dates, **(columns or {})},
+        placeholder="",
+    )
     more = whole is not None or len(rows) > _MOST_ROWS
     download("Download all rows" if more else "Download", lambda: csv_bytes(whole() if whole else rows), f"{name}.csv")
 
@@ -97,4 +104,4 @@ def people(data: Dataset) -> pd.DataFrame:
     named = {"Name": data.names} if "name" in data.customers else {}
     allowed = {"May be contacted": data.consents} if "consent" in data.customers else {}
     who = pd.DataFrame({"Customer": data.customers.customer_id, **named, **allowed})
-    return who.join(data.profile, rsuffix=" (attribute)")
+    return pd.concat([who, data.profile.rename(columns={name: f"{name} (attribute)" for name in who})], axis=1)

@@ -7,7 +7,7 @@ from recsys.models.registry import model_type
 from recsys.ui import shell, text
 from recsys.workspace import jobs, tasks
 from recsys.workspace.disk import stamp
-from recsys.workspace.models import Stored, stored_models
+from recsys.workspace.models import NEW_ANSWERS, Stored, stored_models
 from recsys.workspace.snapshot import Snapshot
 from recsys.workspace.studies import Study, stored_study
 
@@ -90,7 +90,7 @@ def trained(snapshot: Snapshot, name: str | None, purpose: str) -> Stored | None
 
 
 def stale_notice(stored: Stored) -> None:
-    if stored.stale:
+    if stored.stale and stored.stale != NEW_ANSWERS:  # those can wait for the next training
         with st.container(horizontal=True, vertical_alignment="center"):
             text.notice(f"The model is stale. {stored.stale}", "warning")
             shell.MODELS.link("Train again")

@@ -162,8 +162,8 @@ def result_from_purchases(snapshot: Snapshot, saved: Saved) -> Result:
 
 
 def generated_outcomes(saved: Saved) -> pd.DataFrame:
-    """Made-up answers for trying the results on the demo, in which a call doubles the chance of a sale."""
+    """Made-up answers for trying the results on the demo, in which a call adds 8 sales per 100."""
     members, summary = saved.campaign.members, saved.about.summary
-    chances = members[summary.measure] * np.where(members.group == CALL, 2, 1)
+    chances = members[summary.measure] + np.where(members.group == CALL, 0.08, 0)
     bought = np.random.default_rng(summary.brief.seed).random(len(members)) < chances
     return members[["customer_id"]].assign(bought=np.where(bought, "yes", "no"))

@@ -15,6 +15,8 @@ from recsys.progress import Progress, silent
 from recsys.workspace.disk import new_file, remembered, stamp
 from recsys.workspace.snapshot import Snapshot
 
+NEW_ANSWERS = "Answers to offers have been recorded since it was trained."
+
 
 @dataclass(frozen=True)
 class Stored:
@@ -47,7 +49,7 @@ def _staleness(snapshot: Snapshot, origin: Origin) -> str | None:
         return "It was trained on other data than the import in use."
     if set(origin.excluded) != set(snapshot.policy.excluded_attributes):
         return "The attributes kept out of models have changed since it was trained."
-    return "Answers to offers have been recorded since it was trained." if origin.answers != snapshot.answered else None
+    return NEW_ANSWERS if origin.answers != snapshot.answered else None
 
 
 def stored_models(snapshot: Snapshot) -> dict[str, Stored]:

@@ -81,10 +81,17 @@ def run_study(
         if (last.cells, last.excluded) == (plan.cells, plan.excluded) and last.finished < len(cells):
             plan = last
     todo = plan.cells[plan.finished :]
+
+    def here(at: int, name: str) -> pd.DataFrame:
+        share = step(progress, at, len(cells))
+        return cells[name](
+            data, lambda done, note: share(done, f"run {at + 1} of {len(cells)}" if len(cells) > 1 else note)
+        )
+
     results = (
         results_of(partial(_cell, snapshot, protocol, models, seed), todo, scheduler)
         if scheduler
-        else (cells[name](data, step(progress, at, len(cells))) for at, name in enumerate(todo, plan.finished))
+        else (here(at, name) for at, name in enumerate(todo, plan.finished))
     )
     for name, result in zip(todo, results, strict=True):
         write_frame(_cell_path(path, plan, name), result)

@@ -43,7 +43,7 @@ def call_list(campaign: Campaign) -> None:
         "Of taking this offer in the period" if summary.measure == "chance" else "That it is their next product, if any"
     )
     shown = calls[[who, *["owner"] * (calls.owner.nunique() > 1), "offer", summary.measure, "reason"]]
-    shown = shown.head(_SHOWN_CALLS).rename(columns={who: "customer"}).rename(columns=str.capitalize)
+    shown = shown.head(_SHOWN_CALLS).round(3).rename(columns={who: "customer"}).rename(columns=str.capitalize)
     st.dataframe(shown, hide_index=True, column_config={summary.measure.capitalize(): widgets.percent(meaning)})
 
 
@@ -97,7 +97,9 @@ def _intake(snapshot: Snapshot, saved: Saved) -> None:
     with widgets.mistakes_shown():
         if file and st.button("Use these outcomes", type="primary"):
             campaigns.record_outcomes(snapshot.workspace, saved, widgets.file_of(file))
-        if saved.about.generated and st.button("Try it with generated outcomes"):
+        if saved.about.generated and st.button(
+            "Try it with generated outcomes", help="Made-up answers, in which a call adds 8 sales per 100."
+        ):
             campaigns.record_outcomes(snapshot.workspace, saved, campaigns.generated_outcomes(saved))
 
 

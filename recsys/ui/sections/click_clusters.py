@@ -37,8 +37,9 @@ def clusters(snapshot: Snapshot) -> None:
     products, searches = (int((clusters > 0).sum()) for clusters in (found.of_product, found.of_query))
     groups = found.of_product.max() + found.of_query.max()
     text.body(
-        f"{products:,} products and {searches:,} searches fall into {found.of_product.max()} and {found.of_query.max()} "
-        f"clusters: {1 - groups / (products + searches):.0%} fewer dimensions. Dark blocks are products shown for the same searches."
+        f"{products:,} products and {searches:,} searches fall into {found.of_product.max()} and "
+        f"{found.of_query.max()} clusters: {1 - groups / (products + searches):.0%} fewer dimensions. "
+        "Coloured blocks are products shown for the same searches."
     )
     rows = _busiest(found.shown.sum(axis=1), found.of_product, _MOST_ROWS)
     columns = _busiest(found.shown.sum(axis=0), found.of_query, _MOST_COLUMNS)

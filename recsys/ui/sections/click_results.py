@@ -31,7 +31,8 @@ def headline(snapshot: Snapshot) -> None:
         text.lead("No method predicts the last tenth of your clicks clearly better than guessing.")
     else:
         text.lead(
-            f"{_title(best)} predicts clicks best: it rates a clicked offer above an ignored one {aucs[best]:.0%} of the time."
+            f"{_title(best)} predicts clicks best: "
+            f"it rates a clicked offer above an ignored one {aucs[best]:.0%} of the time."
         )
 
 
@@ -145,7 +146,8 @@ def sizes(snapshot: Snapshot) -> None:
 def times(snapshot: Snapshot) -> None:
     rows_in_log = len(snapshot.imported.impressions)
     text.small(
-        f"Training time at 200,000, 400,000 and 600,000 rows, as far as your log of {rows_in_log:,} reaches. Other running jobs slow it."
+        f"Training time at 200,000, 400,000 and 600,000 rows, as far as "
+        f"your log of {rows_in_log:,} reaches. Other running jobs slow it."
     )
     if not (study := work.study_of(snapshot, "click-times", "Time the methods")):
         return

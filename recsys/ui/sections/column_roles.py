@@ -109,7 +109,9 @@ def _corrections(table: Table, raw: RawTable, guess: Mapping, key: str) -> Uploa
 
 
 def _group(group: str, headers: list[str], guess: Mapping, key: str) -> list[tuple[str, str]]:
-    chosen = st.multiselect(_GROUPS[group], headers, getattr(guess, group), key=f"{key}-{group}", placeholder="None")
+    chosen = st.multiselect(
+        _GROUPS[group], headers, getattr(guess, group), key=f"{key}-{group}", placeholder="None", wrap=True
+    )
     return [(group, column) for column in chosen]
 
 

@@ -48,13 +48,17 @@ class Case:
         given = self.snapshot.answers
         return given[(given.customer_id == self.id) & self.known].drop_duplicates("product_id", keep="last")
 
+    @property
+    def declined(self) -> set[str]:
+        return set(self.answers.product_id[~self.answers.accepted])
+
 
 def headline(case: Case) -> None:
     name = case.customer.names[0] if case.known else "this prospect"
-    if case.offers.empty:
-        text.lead(f"There is nothing to offer {name}: they hold, or may not be offered, all that the model can rank.")
+    if (best := case.offers.title[~case.offers.product_id.isin(case.declined)]).empty:
+        text.lead(f"There is nothing to offer {name}: they hold, have declined or may not have the best products.")
     else:
-        text.lead(f"The best offer for {name} is {case.offers.title[0]}.")
+        text.lead(f"The best offer for {name} is {best.iloc[0]}.")
     if not case.customer.consents[0]:
         text.notice("Do not contact: this customer has not agreed to it. No call list will hold them.", "error")
     elif case.known and case.snapshot.policy.blocked(case.customer)[0]:
@@ -62,8 +66,8 @@ def headline(case: Case) -> None:
 
 
 def cards(case: Case) -> None:
-    answers, path = case.answers, case.snapshot.workspace.path
-    declined = set(answers.product_id[~answers.accepted])
+    declined, path = case.declined, case.snapshot.workspace.path
+    _answers(case)
     for offer in case.offers.itertuples():
         with st.container(
             border=True, horizontal=True, vertical_alignment="center", wrap=False, key=f"offer-{offer.rank}"
@@ -81,6 +85,10 @@ def cards(case: Case) -> None:
                     st.button(label, key=key, on_click=record_answer, args=answer, size="small", width=84)
     if len(case.offers):
         text.small(f"{_ROUTES[case.offers.route[0]]}. Answers that you record enter the next training.")
+
+
+def _answers(case: Case) -> None:
+    answers, path = case.answers, case.snapshot.workspace.path
     names = dict(zip(case.customer.product_ids, case.customer.product_names, strict=True)) if len(answers) else {}
     for answer in answers.itertuples():
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):

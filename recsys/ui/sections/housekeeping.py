@@ -30,7 +30,8 @@ def _history(workspace: Workspace) -> None:
     for version in reversed(manifest.versions):
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             text.body(
-                f"{version.imported_at:%d %b %Y, %H:%M} · {version.customers:,} customers, {version.purchases:,} purchases"
+                f"{version.imported_at:%d %b %Y, %H:%M} · "
+                f"{version.customers:,} customers, {version.purchases:,} purchases"
             )
             in_use = version.id == manifest.current
             if st.button("In use" if in_use else "Go back to this", key=version.id, disabled=in_use, width=150):

@@ -79,11 +79,7 @@ def listing(rules: pd.DataFrame) -> None:
         return
     text.small(f"{text.count(len(rules), 'rule')}. Higher is more reliable, and further right concerns more customers.")
     shown = rules.head(_PLOTTED)
-    charts.show(
-        charts.shaded_points(shown.Reach, shown.Reliability, shown["Times as likely"], shown.Rule).update_layout(
-            height=300
-        )
-    )
+    charts.show(charts.shaded_points(shown.Reach, shown.Reliability, shown["Times as likely"], shown.Rule))
     widgets.table(rules[list(_COLUMNS)], "rules", _COLUMNS)
 
 
@@ -92,7 +88,8 @@ def network(rules: pd.DataFrame) -> None:
         return
     rules = rules.head(_DRAWN)
     text.small(
-        f"The {len(rules)} strongest rules. An arrow leads from what is held to what follows; a grey dot joins two causes."
+        f"The {len(rules)} strongest rules. An arrow leads from what is held to what follows; "
+        "a grey dot joins two causes."
     )
     number = {name: at for at, name in enumerate(dict.fromkeys([*rules.cause.explode(), *rules.effect]))}
     nodes, edges = {at: Node(name, ACCENT) for name, at in number.items()}, []

@@ -51,7 +51,7 @@ def _database_table(url: str, table: str) -> RawTable:
 
 def show(workspace: Workspace | None, snapshot: Snapshot | None) -> None:
     files = st.file_uploader("CSV, Excel or Parquet files, one for each table", accept_multiple_files=True, key="files")
-    cards, readable = st.container(), True
+    finish, cards, readable = st.container(), st.container(), True
     chosen: list[tuple[str, Upload | None]] = []
     for file in files:
         with cards, st.container(border=True):
@@ -60,7 +60,6 @@ def show(workspace: Workspace | None, snapshot: Snapshot | None) -> None:
             except UserError as error:
                 text.problem(error)
                 readable = False
-    finish = st.container()
     with st.expander("Import from a database"):
         url = st.text_input("Address", type="password", placeholder="postgresql+psycopg://user:password@host/name")
         names = st.multiselect(
