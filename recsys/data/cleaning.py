@@ -139,6 +139,8 @@ class _Cleaner:
     def role_values(self, role: Role) -> pd.Series | np.ndarray:
         column = self.mapping.roles[role.name]
         cells = self.raw.cells[column]
+        if role.name in ("category", "owner"):
+            return _one_spelling(cells)
         if role.kind == "text":
             return cells
         if role.kind == "id":
@@ -328,6 +330,7 @@ def _one_spelling(cells: pd.Series) -> pd.Series:
     """A category column in which 'Married' and 'MARRIED' are one value, spelled as most rows have it."""
     values = distinct(cells)
     by_use = values.iloc[np.argsort(-np.bincount(cells.cat.codes, minlength=len(values)), kind="stable")]
-    usual = by_use.groupby(by_use.str.lower()).transform("first").sort_index()
+    simple = by_use.str.normalize("NFKC").str.lower().str.rstrip(".")
+    usual = by_use.groupby(simple).transform("first").sort_index()
     codes, spellings = pd.factorize(usual.mask(values.isin(["", "NULL", "\\N"])), sort=True)
     return pd.Series(pd.Categorical.from_codes(codes[cells.cat.codes.to_numpy()], spellings))

@@ -75,6 +75,13 @@ class Field(BaseModel):
         return start if start == end[0] or self.edges[code] - self.edges[code - 1] == 1 else f"{start} to {end[0]}"
 
 
+def _band_starts(numbers: np.ndarray, distinct: np.ndarray, bands: int) -> list[float]:
+    """A value that fills several bands, such as the 0 of most mortgages, gets one to itself."""
+    starts, filled = np.unique(np.quantile(numbers, np.arange(bands) / bands, method="lower"), return_counts=True)
+    following = np.searchsorted(distinct, starts[filled > 1], "right")
+    return np.union1d(starts, distinct[following[following < len(distinct)]]).tolist()
+
+
 class Fields(BaseModel):
     fields: list[Field] = []
 
@@ -94,7 +101,7 @@ class Fields(BaseModel):
                 numbers = numbers[~np.isnan(numbers)]
                 field.edges = np.unique(numbers).tolist()
                 if len(field.edges) > bands and kind != "month":
-                    field.edges = np.unique(np.quantile(numbers, np.arange(bands) / bands, method="lower")).tolist()
+                    field.edges = _band_starts(numbers, np.array(field.edges), bands)
                 fields.append(field)
         return cls(fields=[field for field in fields if field.size > 1 and np.ptp(field.encode(frame)) > 0])
 

@@ -138,7 +138,7 @@ def _rows_that_are_not_data(cells: pd.DataFrame, filled: np.ndarray) -> dict[str
 def _footer(rows: np.ndarray, first: pd.Series) -> np.ndarray:
     """Which of a table's last rows are closing lines of prose: after a gap, or unlike any first cell above."""
     filled = (rows != "").sum(axis=1)
-    prose = np.array([" " in row[0] for row in rows], bool)
+    prose = np.array([re.search(r" |^\W+$", row[0]) is not None for row in rows], bool)
     closing = (filled <= 1) | (prose & (filled < rows.shape[1]))
     closing = np.logical_and.accumulate(closing[::-1])[::-1]
     if closing.all() or not closing.any():

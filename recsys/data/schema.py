@@ -253,7 +253,7 @@ OUTCOMES = Table(
 KNOWN_HEADERS = frozenset(header for table in _TABLES for role in table.roles for header in role.headers)
 CONTACT_HEADER = re.compile(
     r"mail|phone|telefon|mobil|handy|whatsapp|linkedin|^(tel|fax|cell)(no|nr|number)?\d?$|add?ress|street|stra(ss|ß)e|"
-    r"iban|passport|^(ssn|nino?)$|socialsecurity|(national|tax)(id|number)|(card|account)(no|number)$|^(notes?|comments?)$|"
+    r"iban|passport|^(ssn|nino?)$|socialsecurity|(national|tax)(id|number)|(card|account)(no|number)$|^(notes?|comments?|remarks?)$|"
     r"(?<!branch)(?<!segment)(?<!region)(?<!city)(?<!country)(?<!state)(?<!group)(?<!category)(?<!plan)(?<!product)"
     r"(?<!type)(?<!campaign)(?<!channel)(?<!store)name\d?$|телефон|почта|адрес|отчество|паспорт"
 )

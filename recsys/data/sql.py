@@ -1,16 +1,17 @@
 """Reading a table from a SQL database. The address, and so its password, is never stored or shown."""
 
-import re
+from pathlib import Path
+from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 
 from recsys import limits
-from recsys.data.grid import RawTable, as_text
-from recsys.data.reading import frame_to_arrow, read_arrow
+from recsys.data.grid import RawTable, cell_text
+from recsys.data.reading import read_arrow
 from recsys.errors import UserError
 
-_CHUNK_ROWS = 100_000
+_CHUNK_ROWS = 50_000
+_EXAMPLE = "postgresql+psycopg://user:password@host/name"
 _READ_ONLY = {
     "postgresql": "SET TRANSACTION READ ONLY",
     "mysql": "SET SESSION TRANSACTION READ ONLY",
@@ -26,13 +27,7 @@ def read_sql(url: str, table: str) -> RawTable:
         import sqlalchemy
     except ImportError:
         raise UserError('Reading a database needs the sql extra: pip install ".[sql]".') from None
-    try:
-        address = sqlalchemy.make_url(url)
-        engine = sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool)
-    except (sqlalchemy.exc.ArgumentError, ValueError):
-        raise UserError("The database address should look like postgresql+psycopg://user:password@host/name.") from None
-    except ImportError as error:
-        raise UserError(f"The driver for this database, {error.name}, is not installed.") from None
+    engine = _engine(sqlalchemy, url)
     schema, _, name = table.rpartition(".")
     everything = sqlalchemy.select(sqlalchemy.text("*")).select_from(sqlalchemy.table(name, schema=schema or None))
     chunks, count = [], 0
@@ -40,17 +35,43 @@ def read_sql(url: str, table: str) -> RawTable:
         with engine.connect() as connection:
             if statement := _READ_ONLY.get(engine.dialect.name):
                 connection.exec_driver_sql(statement)
-            result = connection.execution_options(stream_results=True).execute(everything)
-            columns = list(result.keys())
-            for rows in result.partitions(_CHUNK_ROWS):
-                limits.ROWS.check(count := count + len(rows), table)
-                typed = frame_to_arrow(pd.DataFrame(rows, columns=columns, dtype=object))
-                chunks.append(pa.table([as_text(column) for column in typed.columns], names=columns))
-    except sqlalchemy.exc.SQLAlchemyError as error:
-        cause = str(getattr(error, "orig", error)).splitlines()[0]
-        for secret in filter(None, [address.password, address.query.get("password")]):
-            cause = re.sub(re.escape(str(secret)), "***", cause)
+            with connection.execution_options(stream_results=True).execute(everything) as result:
+                for rows in result.partitions(_CHUNK_ROWS):
+                    limits.check_table(count := count + len(rows), len(result.keys()), table)
+                    columns = [_text(cells) for cells in zip(*rows, strict=True)]
+                    chunks.append(pa.table(columns, names=list(result.keys())))
+    except (sqlalchemy.exc.SQLAlchemyError, UnicodeError) as error:
+        cause = _without_passwords(str(getattr(error, "orig", error)), engine.url).partition("\n")[0]
         raise UserError(f"Could not read the table {table}: {cause}. Check the address and the name.") from None
     if not chunks:
         raise UserError(f"The table {table} has no rows.")
     return read_arrow(table, pa.concat_tables(chunks))
+
+
+def _engine(sqlalchemy: Any, url: str) -> Any:
+    # A bare @ would make the rest of a password a host name, to be looked up and shown in the error.
+    if url.count("@") > 1:
+        raise UserError("The database address has more than one @. Write an @ in the user name or password as %40.")
+    try:
+        address = sqlalchemy.make_url(url)
+        if address.drivername in ("postgres", "postgresql"):
+            address = address.set(drivername="postgresql+psycopg")
+        engine = sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool)
+    except (sqlalchemy.exc.ArgumentError, ValueError):
+        raise UserError(f"The database address should look like {_EXAMPLE}.") from None
+    except ImportError as error:
+        raise UserError(f"The driver for this database, {error.name}, is not installed.") from None
+    if engine.dialect.name == "sqlite" and not Path(address.database or "").is_file():  # connecting would create it
+        raise UserError(f"There is no database file {address.database}. Check the address.")
+    return engine
+
+
+def _text(cells: tuple[object, ...]) -> pa.Array:
+    return pa.array([None if cell is None else cell_text(cell) for cell in cells], pa.string())
+
+
+def _without_passwords(message: str, address: Any) -> str:
+    options = [value for values in address.normalized_query.values() for value in values]
+    for secret in filter(None, [address.password, *options]):
+        message = message.replace(secret, "***")
+    return message

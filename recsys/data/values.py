@@ -14,8 +14,8 @@ DecimalMark = Literal[".", ","]
 
 STRAY_SHARE = 0.1  # up to this share of the telling values may contradict a column's spelling, and count as typos
 
-_YES = r"yes|y|true|t|x|✓|✔|☑|ja|j|oui|si|sí|sim|да|wahr|vrai|истина|on|checked|-1"  # Access writes -1
-_NO = r"|no|n|false|f|-|–|☐|nein|nee|nej|non|não|нет|falsch|faux|ложь|off|unchecked|null|\\n|n/?a|nan|none"
+_YES = r"yes|y|true|t|x|✓|✔|☑|ja|j|oui|si|sí|sim|да|wahr|vrai|истина|on|-1"  # Access writes -1
+_NO = r"|no|n|false|f|-|–|☐|nein|nee|nej|non|não|нет|falsch|faux|ложь|off|null|\\n|n/?a|nan|none"
 _MISSING = r"(?i)^(|-|--|\?|n/?a|#n/a|nan|nat|null|\\N|none|unknown|–|\(blank\))$"
 _CURRENCY = (
     r"[$€£¥₽₹]|\b(?:USD|EUR|GBP|CHF|DKK|SEK|NOK|PLN|RUB|CAD|AUD|INR|ZAR|kr\.?)|zł|руб\.?|(?:USD|EUR|GBP|CHF|kr\.?)$"

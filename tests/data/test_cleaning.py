@@ -207,3 +207,9 @@ def test_another_business_without_overlap_is_only_a_remark(run):
 def test_customers_alone_are_nothing_to_learn_from(run):
     with pytest.raises(UserError, match="nothing to learn from"):
         run(customers="id\n1\n")
+
+
+def test_one_category_in_several_spellings(run):
+    spellings = ["Café", "Café", "CAFÉ", "Cafe\u0301", "Ｃａｆé", "Café."]
+    products = pd.DataFrame({"id": list("ABCDEF"), "category": spellings})
+    assert set(run(purchases=SALES, products=products).data.products.category) == {"Café"}

@@ -43,6 +43,7 @@ FORMS = {
     "total": CLEAN + "Total,,1295.5\n",
     "full total": CLEAN + "Grand Total,3,1295.5\n",
     "salesforce footer": CLEAN + '\n\n"Sales report"\nCopyright (c) 2024, a company\n"Confidential"\n',
+    "code fence": f"```\n{CLEAN}```\n",
     "repeated header": CLEAN.replace("\n7", "\n\ufeffcustomer_id,product_id,amount\n7"),
     "crm headers": " Account No. ,PRODUCT  NAME,Amount (EUR)\n" + BODY,
     "salesforce headers": "Contact: Contact ID,Product__c,Total Price\n" + BODY,
