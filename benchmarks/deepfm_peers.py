@@ -55,4 +55,4 @@ def deepctr(sizes: list[int], embedding: int, hidden: list[int], seed: int = 0) 
 
     fields = [SparseFeat(f"f{at}", size, embedding) for at, size in enumerate(sizes)]
     network = DeepFM(fields, fields, dnn_hidden_units=hidden, seed=seed)
-    return Peer(network, lambda codes: network(codes)[:, 0])
+    return Peer(network, lambda codes: network(codes.float())[:, 0])

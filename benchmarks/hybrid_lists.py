@@ -25,9 +25,11 @@ model, owned = Hybrid().fit(data), sparse.csr_matrix(data.owned)
 with threadpool_limits(1, "blas"):  # as implicit advises
     als = AlternatingLeastSquares(iterations=3, random_state=0)
     als.fit(owned, show_progress=False)
-    theirs, _ = best_of(lambda: als.recommend(np.arange(len(data)), owned, N=3), 5)
+    theirs, _ = best_of(lambda: als.recommend(np.arange(len(data)), owned, N=3), 2)
+    unfiltered, _ = best_of(lambda: als.recommend(np.arange(len(data)), owned, 3, filter_already_liked_items=False))
 
 print(f"{len(data):,} generated customers, {data.n_products} products; ALS: {len(data) / theirs:,.0f} lists a second")
 for title, work in (("hybrid (target 3)", rank), ("hybrid, as a table with a reason for each offer", recommend)):
     ours, _ = best_of(lambda work=work: work(model, replace(data), 3), 5)  # `replace` drops what the data has cached
     print(f"{title}: {len(data) / ours:,.0f} lists a second, {theirs / ours:.1f} times ALS")
+    print(f"  {unfiltered / ours:.1f} times ALS when that is allowed to offer owned products")

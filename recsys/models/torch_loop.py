@@ -157,11 +157,22 @@ def small_random(*shape: int, scale: float = 0.05) -> nn.Parameter:
     return nn.Parameter(torch.randn(*shape) * scale)
 
 
+class _Dropout(nn.Dropout):
+    """Draws one random byte a unit, where torch's own dropout spends a tenth of a training step on its draws."""
+
+    def forward(self, input: Tensor) -> Tensor:
+        if not self.training:
+            return input
+        count, dropped = input.numel(), min(round(256 * self.p), 255)
+        draws = torch.empty(count // 8 + 1, dtype=torch.int64).random_(-(2**63), None).view(torch.uint8)
+        return input * (draws[:count] >= dropped).view(input.shape).float().mul_(256 / (256 - dropped))
+
+
 def perceptron(inputs: int, width: int, layers: int, outputs: int, dropout: float) -> nn.Sequential:
     """Hidden layers with layer normalisation, then a linear output."""
     parts: list[nn.Module] = []
     for _ in range(layers):
         parts += [nn.Linear(inputs, width), nn.LayerNorm(width), nn.ReLU(inplace=True)]
-        parts += [nn.Dropout(dropout)] if dropout else []
+        parts += [_Dropout(dropout)] if dropout else []
         inputs = width
     return nn.Sequential(*parts, nn.Linear(inputs, outputs))

@@ -3,7 +3,7 @@ import pytest
 import torch
 
 from recsys.errors import UserError
-from recsys.models.torch_loop import Schedule, seeded, shuffled_batches, train
+from recsys.models.torch_loop import Schedule, perceptron, seeded, shuffled_batches, train
 from recsys.progress import silent
 
 
@@ -37,6 +37,14 @@ def test_training_stops_early_and_keeps_the_best_weights(averaging):
     curve = train(network, lambda: network(inputs).mean(), validate, schedule, silent)
     assert curve.steps == [10, 20, 30, 40]
     assert torch.equal(network.weight, seen[1])
+
+
+def test_dropout_drops_its_share_and_keeps_the_mean():
+    dropout, ones = perceptron(1, 1, 1, 1, dropout=0.25)[3], torch.ones(333, 301)
+    with seeded(0):
+        dropped = dropout(ones)
+    assert (float((dropped == 0).float().mean()), float(dropped.mean())) == pytest.approx((0.25, 1), abs=0.01)
+    assert torch.equal(dropout.eval()(ones), ones)
 
 
 def test_an_epoch_visits_every_row_once():

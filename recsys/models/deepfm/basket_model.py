@@ -19,6 +19,7 @@ from recsys.models.torch_settings import Curve
 from recsys.progress import Progress
 
 _MOST_CUSTOMERS = 500_000  # the step budget never reaches more
+_FEW_TO_PLENTY = (4000, 20_000)  # buyers
 _STRONG = np.log(2)  # an effect that doubles the product's odds
 
 
@@ -40,8 +41,9 @@ class BasketModel(BaseModel):
         data = data.sample(_MOST_CUSTOMERS, seed)
         profile, codes = Fields.fit(data.profile), _product_codes(data, settings, seed)
         batcher = Batcher(data, profile, data.has_timeline)
+        caution = float(np.interp(np.log(data.has_history.sum()), np.log(_FEW_TO_PLENTY), [1, 0]))
         with seeded(seed, settings.device) as rng:
-            network = BasketNetwork(profile, codes, settings)
+            network = BasketNetwork(profile, codes, settings, caution)
             curve, trend = BasketTrainer(network, batcher, data, rng).run(settings.steps, progress)
         return cls(
             settings=settings,

@@ -18,9 +18,12 @@ from recsys.models.torch_loop import floats, integers, perceptron, small_random
 class BasketNetwork(nn.Module):
     offsets: Tensor
     places: Tensor  # where each value stands in an ordered field, from -1 to 1
+    field_of: Tensor
+    scales: Tensor  # of each value's own embedding, beside its field's slope
     product_codes: Tensor
 
-    def __init__(self, profile: Fields, product_codes: np.ndarray, settings: DeepFMSettings) -> None:
+    def __init__(self, profile: Fields, product_codes: np.ndarray, settings: DeepFMSettings, caution: float) -> None:
+        """`caution` runs from 0 for plenty of buyers to 1 for few, and sets how hard overfitting is held back."""
         super().__init__()
         n_products = len(product_codes)
         size = settings.embedding or (24 if n_products <= 200 else 64)
@@ -30,7 +33,10 @@ class BasketNetwork(nn.Module):
             np.append(0, np.linspace(-1, 1, n - 1)) * is_ordered for n, is_ordered in zip(sizes, ordered, strict=True)
         ]
         self.register_buffer("offsets", integers(np.cumsum([0, *sizes[:-1]])))
+        self.register_buffer("field_of", integers(np.repeat(np.arange(len(sizes)), sizes)))
         self.register_buffer("places", floats(np.concatenate(places)))
+        self.register_buffer("scales", floats(np.repeat(1 - 0.75 * caution * np.array(ordered), sizes))[:, None])
+        self.blanked_share = 0.03 + 0.14 * caution  # of values in training, so that "unknown" has a learned meaning
         product_sizes = product_codes.max(axis=0) + 1
         self.register_buffer("product_codes", integers(product_codes + np.cumsum(product_sizes) - product_sizes))
         self.pairs = settings.pairs
@@ -40,8 +46,8 @@ class BasketNetwork(nn.Module):
         self.candidate_values = small_random(int(product_sizes.sum()), size)
         self.linear = nn.Parameter(torch.zeros(int(product_sizes.sum())))
         self.trend_weights = nn.Parameter(torch.zeros(2))
-        inputs = (len(sizes) + 2) * size
-        self.deep = perceptron(inputs, settings.width or 128, settings.layers, size, 0.1) if settings.layers else None
+        inputs, width, dropout = (len(sizes) + 2) * size, settings.width or 128, 0.1 + 0.3 * caution
+        self.deep = perceptron(inputs, width, settings.layers, size, dropout) if settings.layers else None
 
     def fields(self, batch: Batch) -> Tensor:
         """Examples by fields by embedding size; the last two fields are the holdings."""
@@ -51,8 +57,8 @@ class BasketNetwork(nn.Module):
             functional.embedding_bag(products, self.holdings, starts, mode="sum", per_sample_weights=floats(strengths))
             for strengths in batch.strengths.T
         ]
-        values = functional.embedding(at, self.values) + self.places[at][..., None] * self.slopes
-        return torch.cat([values, torch.stack(bags, dim=1)], dim=1)
+        table = self.values * self.scales + self.places[:, None] * self.slopes.index_select(0, self.field_of)
+        return torch.cat([functional.embedding(at, table), torch.stack(bags, dim=1)], dim=1)
 
     def taste(self, fields: Tensor) -> Tensor:
         """The vector whose product with a candidate's embedding is the pairwise plus the deep term."""

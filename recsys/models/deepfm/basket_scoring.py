@@ -47,8 +47,10 @@ class BasketScorer:
         self.embeddings = weights["candidate_values"][weights["product_codes"]].sum(axis=1)
         self.linear = weights["linear"][weights["product_codes"]].sum(axis=1) + trend
         self.deep = Layers(weights, "deep") if "deep.0.weight" in weights else None
-        split = (np.split(weights[name], self.offsets[1:]) for name in ("values", "places"))
-        fields = [v + places[:, None] * slope for v, places, slope in zip(*split, weights["slopes"], strict=True)]
+        values = (
+            weights["values"] * weights["scales"] + weights["places"][:, None] * weights["slopes"][weights["field_of"]]
+        )
+        fields = np.split(values, self.offsets[1:])
         fields += [weights["holdings"]] * 2
         # The rows: each field's values, the products as plain and as recent holdings, and typical profile values.
         *_, self.plain_at, self.recent_at, self.typical_at = np.cumsum([len(field) for field in fields])

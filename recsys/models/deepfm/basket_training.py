@@ -20,7 +20,6 @@ _FULL_SOFTMAX = 5000  # products; above this the softmax is sampled
 _SAMPLED = 2048
 _VALIDATION_SHARE = 0.08
 _MOST_VALIDATION = 6000
-_BLANKED_SHARE = 0.03  # of profile values in training, so that "unknown" has a learned meaning
 _TREND_HALF_LIVES = np.array([14, 90])
 _EXCLUDED = -1e4
 
@@ -70,7 +69,7 @@ class BasketTrainer:
         """The log softmax of each label, among the products that its example does not hold."""
         network, batch, count = self.network, self.batcher(examples), self.data.n_products
         if network.training:
-            batch = replace(batch, codes=batch.codes * (self.rng.random(batch.codes.shape) > _BLANKED_SHARE))
+            batch = replace(batch, codes=batch.codes * (self.rng.random(batch.codes.shape) > network.blanked_share))
         columns, correction = np.arange(count), np.zeros(1)
         if count > _FULL_SOFTMAX:
             draw = self.rng if network.training else np.random.default_rng(0)

@@ -90,7 +90,9 @@ class ClickFields(BaseModel):
         return [field.size for field in self.all]
 
     def customer_codes(self, data: Dataset) -> np.ndarray:
-        frame = data.profile.assign(customer_id=data.customers.customer_id)
+        ids = data.customers.customer_id
+        known = [value for field in self.customer.fields if field.column == "customer_id" for value in field.values]
+        frame = data.profile.assign(customer_id=ids.where(ids.isin(known)))  # few are known, and encoding is by value
         return self.customer.encode(
             frame.assign(**{"customer cluster": self.clusters.of_customer(data)}) if self.clusters else frame
         )

@@ -12,7 +12,7 @@ from recsys.models.deepfm.basket_inputs import Batcher
 from recsys.models.deepfm.basket_model import BasketModel, _product_codes
 from recsys.models.deepfm.basket_network import BasketNetwork
 from recsys.models.deepfm.basket_scoring import HOLDING
-from recsys.models.deepfm.click_network import ClickNetwork, pairwise
+from recsys.models.deepfm.click_network import ClickNetwork
 from recsys.models.deepfm.click_scoring import TYPICAL, ClickScorer
 from recsys.models.deepfm.layers import Layers
 from recsys.models.deepfm.rivals import ConditionalVae
@@ -43,10 +43,15 @@ def click_pair(vector_size=0, **changes):
 
 
 @pytest.mark.parametrize("fields", [1, 2, 7])
-def test_the_pairwise_term_equals_a_double_loop(fields):
-    embeddings = np.random.default_rng(0).normal(size=(5, fields, 6))
-    expected = [sum(row[i] @ row[j] for i in range(fields) for j in range(i + 1, fields)) for row in embeddings]
-    np.testing.assert_allclose(pairwise(torch.tensor(embeddings)), expected, atol=1e-9)
+def test_the_pairwise_term_and_its_gradient_equal_a_double_loop(fields):
+    network = ClickNetwork([2] * fields, DeepFMSettings(embedding=6, layers=0))
+    rows = floats(np.random.default_rng(0).normal(size=(5, fields, 7))).requires_grad_()
+    found, expected = network(rows.flatten(1)), rows[..., -1].sum(1)
+    for i in range(fields):
+        for j in range(i + 1, fields):
+            expected = expected + (rows[:, i, :-1] * rows[:, j, :-1]).sum(1)
+    torch.testing.assert_close(found, expected)
+    torch.testing.assert_close(*(torch.autograd.grad(each @ torch.arange(5.0), rows) for each in (found, expected)))
 
 
 def test_a_factorisation_machine_equals_its_formula():
@@ -103,7 +108,7 @@ def test_basket_scores_and_causes_equal_the_networks(demo, changes):
     )
     model = BasketModel.fit(demo, settings, 0, silent)
     codes = _product_codes(demo, settings, 0)
-    network = restored(lambda: BasketNetwork(model.profile, codes, settings), model.weights)
+    network = restored(lambda: BasketNetwork(model.profile, codes, settings, 1), model.weights)
     embeddings, linear = network.candidates(torch.arange(demo.n_products))
     batch = Batcher(data, model.profile, model.dated)(current(data))
 

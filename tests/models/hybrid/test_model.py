@@ -54,10 +54,11 @@ def test_a_negative_rule_lowers_only_its_effect(shop):
 
 
 def test_baskets_worked_out_ahead_equal_those_worked_out_on_demand(demo, fitted, monkeypatch):
+    ahead = fitted("hybrid")
     monkeypatch.setattr(hybrid, "_READY_CELLS", demo.n_products)
     on_demand = Hybrid().fit(demo, seed=1)
-    assert len(on_demand.state.ready.keys) == 1 < len(fitted("hybrid").state.ready.keys)
-    pd.testing.assert_frame_equal(recommend(on_demand, demo, 10), recommend(fitted("hybrid"), demo, 10))
+    assert len(on_demand.state.ready.keys) == 1 < len(ahead.state.ready.keys)
+    pd.testing.assert_frame_equal(recommend(on_demand, demo, 10), recommend(ahead, demo, 10))
 
 
 def test_validation_widens_the_search_where_one_cluster_misleads(shop):
