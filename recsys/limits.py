@@ -24,6 +24,7 @@ SHEET_CELLS = Limit(30_000_000, "cells in a sheet", "Delete stray cells far from
 ROWS = Limit(50_000_000, "rows", "Export a shorter period.")
 COLUMNS = Limit(2_000, "columns", "Use a purchases table, with one row for each customer and product.")
 CELLS = Limit(300_000_000, "cells", "Export fewer columns or a shorter period.")
+UNEVEN_ROWS = Limit(2_000_000, "rows with too few or too many cells", "Save it again with a cell for each column.")
 PRODUCTS = Limit(100_000, "products", "Check that the product column does not hold order or policy numbers.")
 MODEL_SIZE = Limit(2_000, "MB unpacked", "Train the model here instead.")
 GRAPH_PRODUCTS = Limit(500, "products for a knowledge graph", "Use DeepFM, or group the products into families.")

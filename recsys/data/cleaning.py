@@ -34,7 +34,8 @@ _ROUNDED_ID = r"^\d(?:[.,]\d+)?[eE]\+\d\d$"
 _NO_ID = r"^(#(N/A|NV|REF!|VALUE!|NAME\?)|\\N)$"
 _SUSPECT_ID = r"(?i)^(null|nan|none|unknown|guest|anonymous)$"
 _NOT_A_SALE = (
-    r"(?i)cancel|\breturn(s|ed)?\b|refund(ed)?\b|void|reject|declin|lost|fail|revers|credit|storn|отмен|возврат"
+    r"(?i)cancel|\breturn(s|ed)?\b|refund(ed)?\b|void|reject|declin|lost|fail|revers|credit ?(note|memo)|"
+    r"storn|отмен|возврат"
 )
 _STILL_A_SALE = r"(?i)^(not|non?|partial(ly)?)[ _-]?(cancel|return|refund)"
 _NOT_YET_A_SALE = r"(?i)quot|draft|abandon|prospect|qualif|propos|negotiat"
@@ -242,7 +243,9 @@ class _Cleaner:
         self.notes.append(f"'{column}': these count as purchases: {listed}.")
         end = rows["end_date"] if "end_date" in rows else pd.Series(pd.NaT, rows.index, UNIT)
         today = pd.Timestamp.today().normalize()
-        if (open_ended := matches(status, _ENDED) & ~(end < today).to_numpy()).any():
+        # Closed is the end of an account, but the completion of an order.
+        ended = matches(status, _ENDED + "|^closed$" * bool(matches(status, "(?i)^active$").any()))
+        if (open_ended := ended & ~(end < today).to_numpy()).any():
             self.note(open_ended, column, "rows have ended on no given day, and count as ended yesterday")
             rows["end_date"] = end.mask(open_ended, today - pd.Timedelta(days=1))
         return rows

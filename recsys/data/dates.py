@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from recsys.data.values import STRAY_SHARE, Ambiguous, per_value
+from recsys.data.values import STRAY_SHARE, Ambiguous, per_value, respelled
 from recsys.errors import UserError
 
 DateOrder = Literal["day-first", "month-first"]
@@ -56,18 +56,20 @@ def to_days(dates: pd.Series | pd.Timestamp) -> np.ndarray:
 
 def _convert(values: pd.Series, subject: str, order: DateOrder | None, years_ahead: int) -> pd.Series:
     try:  # ISO dates, the common case, need no pattern matching
-        return pa.array(values.mask(values == "")).cast(pa.timestamp("ms")).to_pandas()
+        iso = pa.array(values.mask(values == ""))
+        iso[:100].cast(pa.timestamp("ms"))  # failing on all values is slow
+        return iso.cast(pa.timestamp("ms")).to_pandas()
     except pa.ArrowInvalid:
         pass
     # Millions of distinct moments have only thousands of distinct days and times.
     parts = _extract(values, _DAY_AND_TIME).fillna("").astype("category")
     days = per_value(parts.day, lambda written: _days(written, subject, order, years_ahead))
-    return pd.Series(days + per_value(parts.time, _times)).fillna(_counted(values))
+    dates = pd.Series(days + per_value(parts.time, _times))
+    return dates.fillna(_counted(values[dates.isna()]))
 
 
 def _days(values: pd.Series, subject: str, order: DateOrder | None, years_ahead: int) -> pd.Series:
-    for pattern, spelling in _RESPELLINGS.items():
-        values = pd.Series(pc.replace_substring_regex(pa.array(values), pattern, spelling), dtype="str")
+    values = respelled(values, _RESPELLINGS)
     parts = _extract(values, _DAY)
     a, b, c = (_number(parts[name]) for name in "abc")
     year_first = parts.a.str.fullmatch(r"\d{4}")

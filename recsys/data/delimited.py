@@ -40,6 +40,7 @@ def read_delimited(name: str, content: bytes, encoding: str | None) -> RawTable:
     limits.check_table(text.count(b"\n" if b"\n" in text else b"\r") - top - 1, width, name)
 
     columns, ragged = _parse(text, separator, width)
+    limits.UNEVEN_ROWS.check(len(ragged), name)
     lines = np.arange(1, len(columns[0]) + len(ragged) + 1)
     if b'"' in text:
         lines = _line_numbers(name, text, columns, ragged, separator)
@@ -89,7 +90,8 @@ def _parse(text: bytes, separator: str, width: int) -> tuple[list[pa.ChunkedArra
     ragged: dict[int, str] = {}
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        ragged[row.number - 1] = row.text[:_SAMPLE_BYTES]
+        if len(ragged) <= limits.UNEVEN_ROWS.most:  # one more is enough to refuse the file
+            ragged[row.number - 1] = row.text[:_SAMPLE_BYTES]
         return "skip"
 
     names = [str(position) for position in range(width)]

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -23,7 +24,7 @@ from recsys.data.schema import TABLES, Table
 from recsys.data.values import DecimalMark
 from recsys.errors import UserError
 
-Source = str | Path | File | pd.DataFrame | RawTable
+Source: TypeAlias = str | Path | File | pd.DataFrame | RawTable
 _SALES = {"purchases", "holdings"}
 # A table, the ids it shares with others, and those others.
 _LINKS = (
@@ -112,6 +113,8 @@ def import_tables(
     data = replace(
         data, customers=with_consent(data.customers, before.customers if before else None, merge.answers, notes)
     )
+    if before:
+        _check_new_ids(before, data, notes)
     report = ImportReport(
         sources=reports, imported=list(cleaned), changes=_changes(before, data), notes=notes, supplied=merge.supplied
     )
@@ -133,8 +136,16 @@ def _check_links(tables: Tables, reports: dict[str, TableReport], notes: list[st
                 raise UserError(f"{problem} Export both with the same ids.")
             notes.append(problem)
         elif name in LIST_KEYS and len(absent := absent_ids(used[0], listed)):
-            cause = respelling(absent, listed) or f"One is {absent.iloc[0]}."
+            cause = respelling(absent, listed, loosely=True) or f"One is {absent.iloc[0]}."
             notes.append(f"{len(absent):,} {noun}s with events are not in {file}. {cause}")
+
+
+def _check_new_ids(before: Dataset, after: Dataset, notes: list[str]) -> None:
+    """A file that went through a spreadsheet may bring old customers, and their opt-outs, under new ids."""
+    for name in ("customers", "products"):
+        old, now = (getattr(data, name)[LIST_KEYS[name]] for data in (before, after))
+        if len(new := absent_ids(now, old)) and (cause := respelling(new, old)):
+            notes.append(f"Some new {name} look like earlier ones, but count as different. {cause}")
 
 
 def _changes(before: Dataset | None, after: Dataset) -> list[str]:

@@ -10,7 +10,7 @@ from recsys.data.consent import is_about_consent, is_answer
 from recsys.data.dates import DateOrder, looks_like_date
 from recsys.data.grid import RawTable
 from recsys.data.schema import AFTER_CLICK_HEADER, CONTACT_HEADER, TRAIT_HEADER, Role, Table, plain, spellings
-from recsys.data.values import DecimalMark, matches, parse_flags
+from recsys.data.values import DecimalMark, is_missing, matches, parse_flags
 from recsys.errors import UserError
 
 GROUPS = ("products", "attributes", "contact")
@@ -41,7 +41,8 @@ class Mapping(BaseModel):
 
 
 def guess_mapping(table: Table, raw: RawTable) -> Mapping:
-    sample = _sample(raw)
+    rows = np.flatnonzero(~np.logical_or.reduce([np.zeros(len(raw.cells), bool), *raw.not_data.values()]))
+    sample = raw.cells.take(rows[:: len(rows) // _SAMPLE_ROWS + 1]).astype("str").astype("category")
     roles = _roles_by_header(table, list(sample))
     # Dynamics hides its bookkeeping in columns that start this way.
     free = [column for column in sample if column not in roles.values() and not column.startswith("(Do Not Modify)")]
@@ -56,7 +57,7 @@ def guess_mapping(table: Table, raw: RawTable) -> Mapping:
 
     rules = [column for column in free if is_about_consent(column)]
     free = [column for column in free if column not in rules]
-    flags = _flag_columns(sample[free]) if table.name == "holdings" else []
+    flags = _flag_columns(raw.cells[free].take(rows)) if table.name == "holdings" else []
     products = [column for column in flags if not TRAIT_HEADER.match(plain(column))]
     personal = [column for column in free if column not in flags and _is_personal(column, sample[column])]
     attributes = [column for column in free if column not in products + personal]
@@ -68,14 +69,6 @@ def guess_mapping(table: Table, raw: RawTable) -> Mapping:
         attributes = [column for column in attributes if TRAIT_HEADER.match(plain(column))]
         personal = [column for column in personal if CONTACT_HEADER.search(plain(column))]
     return Mapping(roles=roles, products=products, attributes=attributes, contact=personal + rules)
-
-
-def _sample(raw: RawTable) -> pd.DataFrame:
-    """Data rows from all over the table."""
-    rows = np.arange(0, len(raw.cells), len(raw.cells) // _SAMPLE_ROWS + 1)
-    for not_data in raw.not_data.values():
-        rows = rows[~not_data[rows]]
-    return raw.cells.take(rows).astype("str").astype("category")
 
 
 def _roles_by_header(table: Table, columns: list[str]) -> dict[str, str]:
@@ -99,7 +92,7 @@ def _role_by_content(role: Role, cells: pd.DataFrame) -> str | None:
 
 
 def _share(cells: pd.Series, fitting: np.ndarray) -> float:
-    filled = (cells != "").to_numpy()
+    filled = ~is_missing(cells)
     return float(fitting[filled].mean()) if filled.any() else 0.0
 
 
@@ -118,8 +111,8 @@ def _flag_columns(cells: pd.DataFrame) -> list[str]:
     # Among the flag columns, a 2 is a second policy; elsewhere it makes a count, such as of children.
     counts = [name for name in cells.loc[:, sure[0] : sure[-1]] if name in mostly]
     # Where a blank means no, a product that nobody holds is an empty column.
-    blank_is_no = all((cells[name] == "").any() for name in sure)
-    empty = [name for name in cells.loc[:, sure[0] :] if blank_is_no and (cells[name] == "").all()]
+    blank_is_no = all(is_missing(cells[name]).any() for name in sure)
+    empty = [name for name in cells.loc[:, sure[0] :] if blank_is_no and is_missing(cells[name]).all()]
     return [name for name in cells if name in counts or (name in empty and not CONTACT_HEADER.search(plain(name)))]
 
 

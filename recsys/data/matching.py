@@ -9,6 +9,9 @@ _CAUSES = (
     ("leading zeros", lambda ids: ids.str.lstrip("0")),
     ("letter case", lambda ids: ids.str.lower()),
     ("a decimal ending", lambda ids: ids.str.replace(r"[.,]0+$", "", regex=True)),
+)
+_ANY_CAUSES = (
+    *_CAUSES,
     ("a prefix or punctuation", lambda ids: ids.str.replace(r"\D", "", regex=True).str.lstrip("0")),
 )
 
@@ -34,10 +37,10 @@ def absent_ids(ids: pd.Series, among: pd.Series) -> pd.Series:
     return ids[rows_of(ids, _in_use(among)) < 0]
 
 
-def respelling(first: pd.Series, second: pd.Series) -> str | None:
+def respelling(first: pd.Series, second: pd.Series, loosely: bool = False) -> str | None:
     """How some of the first ids differ from the second ones, if they look like the same ids."""
     first, second = _in_use(first).astype("str"), _in_use(second).astype("str")
-    for cause, simplify in _CAUSES:
+    for cause, simplify in _ANY_CAUSES if loosely else _CAUSES:
         simple = simplify(first)
         rows = np.where(simple == "", -1, rows_of(simple, simplify(second)))
         if (found := np.flatnonzero(rows >= 0)).size:
@@ -46,4 +49,6 @@ def respelling(first: pd.Series, second: pd.Series) -> str | None:
 
 
 def mismatch_cause(first: pd.Series, second: pd.Series) -> str:
-    return respelling(first, second) or f"The ids look unrelated: {first.iloc[0]} against {second.iloc[0]}."
+    return (
+        respelling(first, second, loosely=True) or f"The ids look unrelated: {first.iloc[0]} against {second.iloc[0]}."
+    )

@@ -139,7 +139,7 @@ _TABLES = (
                 "End date",
                 "date",
                 "policyenddate policyend expirydate expiry expirationdate lapsedate terminationdate validuntil validto "
-                "dateclosed maturitydate enddatum ablauf",
+                "dateclosed maturitydate enddatum ablauf cancellationdate canceldate",
             ),
             Role(
                 "status",

@@ -20,6 +20,12 @@ _MISSING = r"(?i)^(|-|--|\?|n/?a|#n/a|nan|nat|null|\\N|none|unknown|–|\(blank\
 _CURRENCY = (
     r"[$€£¥₽₹]|\b(?:USD|EUR|GBP|CHF|DKK|SEK|NOK|PLN|RUB|CAD|AUD|INR|ZAR|kr\.?)|zł|руб\.?|(?:USD|EUR|GBP|CHF|kr\.?)$"
 )
+_BARE = {
+    _CURRENCY + r"|[\s\pZ'’%]": "",
+    "−": "-",
+    "[.,]-$": "",  # 120,- is a round sum
+    r"^\((.+)\)$|^(.+)-$": r"-\1\2",  # an accountant's minus
+}
 _POINT = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:,\d{2,3})*,\d{3})(?:\.\d*)?|\.\d+)(?:[eE][+-]?\d+)?"
 _COMMA = r"[+-]?(?:(?:\d+|[1-9]\d{0,2}(?:\.\d{3})+)(?:,\d*)?|,\d+)(?:[eE][+-]?\d+)?"
 
@@ -59,23 +65,24 @@ def parse_flags(column: pd.Series) -> np.ndarray:
     return per_value(column, convert)
 
 
-def _bare(values: pd.Series) -> pd.Series:
-    """Without currency signs or spacing, and with an accountant's minus in front."""
-    values = values.str.replace(f"{_CURRENCY}|[\\s\u00a0\u202f'’%]", "", regex=True).str.replace("−", "-")
-    values = values.str.replace(r"[.,]-$", "", regex=True)  # 120,- is a round sum
-    return values.str.replace(r"^\((.+)\)$", r"-\1", regex=True).str.replace(r"^(.+)-$", r"-\1", regex=True)
+def respelled(values: pd.Series, spellings: dict[str, str]) -> pd.Series:
+    """Each pattern replaced in turn. pandas would leave some of them to Python's far slower `re`."""
+    text = pa.array(values)
+    for pattern, spelling in spellings.items():
+        text = pc.replace_substring_regex(text, pattern, spelling)
+    return pd.Series(text, values.index, "str")
 
 
 def looks_numeric(column: pd.Series) -> np.ndarray:
     """Which cells are numbers. A leading zero marks a code, such as a postcode."""
-    return per_value(column, lambda v: _bare(v).str.fullmatch(f"{_POINT}|{_COMMA}") & ~v.str.match(r"0\d"))
+    return per_value(column, lambda v: respelled(v, _BARE).str.fullmatch(f"{_POINT}|{_COMMA}") & ~v.str.match(r"0\d"))
 
 
 def parse_numbers(column: pd.Series, subject: str, mark: DecimalMark | None, point_is_usual: bool) -> np.ndarray:
     """One decimal mark a column, proven by its values; `mark` settles it where they prove nothing."""
 
     def convert(values: pd.Series) -> pd.Series:
-        bare = _bare(values)
+        bare = respelled(values, _BARE)
         point, comma = bare.str.fullmatch(_POINT), bare.str.fullmatch(_COMMA)
         unclear = point & comma & bare.str.contains("[.,]")
         # One stray spelling must not overturn the rest.

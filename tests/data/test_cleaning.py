@@ -213,3 +213,14 @@ def test_one_category_in_several_spellings(run):
     spellings = ["Café", "Café", "CAFÉ", "Cafe\u0301", "Ｃａｆé", "Café."]
     products = pd.DataFrame({"id": list("ABCDEF"), "category": spellings})
     assert set(run(purchases=SALES, products=products).data.products.category) == {"Café"}
+
+
+def test_columns_that_a_database_left_null_are_no_products(run):
+    sheet = pd.DataFrame({"id": range(20), "A": 1, "suffix": ["Jr"] + ["NULL"] * 19, "unused": "NULL", "B": 0})
+    data = run(holdings=sheet).data
+    assert (len(data), data.product_ids) == (20, ["A", "B"])
+
+
+def test_a_closed_account_has_ended_and_a_closed_order_has_not(run):
+    assert owned(run(purchases="customer,product,status\n1,A,Active\n1,B,Closed\n").data) == ["A"]
+    assert owned(run(purchases="customer,product,status\n1,A,Open\n1,B,Closed\n").data) == ["A", "B"]

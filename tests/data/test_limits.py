@@ -73,6 +73,10 @@ def many_cells(path):
     path.write_text(",".join(f"c{at}" for at in range(1000)) + "\n" * (limits.CELLS.most // 1000 + 2))
 
 
+def many_short_rows(path):
+    path.write_bytes(b"customer,product,date\n" + b"1,A\n" * (limits.UNEVEN_ROWS.most + 1))
+
+
 def many_products(path):
     pd.DataFrame({"customer": 1, "product": range(limits.PRODUCTS.most + 1)}).to_csv(path, index=False)
 
@@ -88,6 +92,7 @@ def many_products(path):
         (many_parquet_rows, limits.ROWS),
         (many_columns, limits.COLUMNS),
         (many_cells, limits.CELLS),
+        (many_short_rows, limits.UNEVEN_ROWS),
         (many_products, limits.PRODUCTS),
     ],
 )

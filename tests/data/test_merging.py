@@ -124,3 +124,8 @@ def test_an_import_leaves_the_earlier_data_untouched(run):
     run(first, True, purchases=JUNE, customers="id,consent\n1,no\n")
     assert_same(first.data, run(**tables).data)
     assert first.report == run(**tables).report
+
+
+def test_earlier_customers_under_new_spellings_are_pointed_out(run):
+    first = run(purchases="customer,product\n007,A\n", customers="id,opt out\n007,no\n")
+    assert "leading zeros: 7 against 007" in run(first, True, customers="id,opt out\n7,yes\n").report.notes[-1]
