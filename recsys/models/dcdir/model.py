@@ -42,8 +42,8 @@ class Knowledge(BaseModel):
     entities: Array  # TransD's vectors
     attribute_codes: Array
     items: ItemVectors
+    paths: PathTable | None
     dated: bool
-    seed: int
 
     @cached_property
     def graph(self) -> Graph:
@@ -77,19 +77,25 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
     def _target_encoder(self, knowledge: Knowledge) -> "TargetEncoder":
         raise NotImplementedError
 
+    def _path_table(
+        self, graph: Graph, entities: np.ndarray, rng: np.random.Generator, progress: Progress
+    ) -> PathTable | None:
+        return None
+
     def network(self, knowledge: Knowledge) -> "CrossNetwork":
         from recsys.models.dcdir.network import CrossNetwork
 
         return CrossNetwork(self._target_encoder(knowledge), knowledge.items, len(self.product_ids), self.settings)
 
-    def learn_knowledge(self, data: Dataset, seed: int, progress: Progress) -> Knowledge:
+    def _learn_knowledge(self, data: Dataset, seed: int, progress: Progress) -> Knowledge:
         from recsys.models.dcdir.transd import embed_graph
         from recsys.models.torch_loop import seeded
 
         graph = build_graph(data.products, data.graph)
         check_size(graph, self.settings.paths)
         with seeded(seed, self.settings.device) as rng:
-            entities = embed_graph(graph, self.settings.size, rng, within(progress, 0, 0.4, "placing the graph"))
+            entities = embed_graph(graph, self.settings.size, rng, within(progress, 0, 0.2, "placing the graph"))
+            paths = self._path_table(graph, entities, rng, within(progress, 0.2, 0.4))
         progress(0.4, "reading item descriptions")
         return Knowledge(
             labels=graph.labels,
@@ -99,8 +105,8 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
             entities=entities,
             attribute_codes=Fields.fit(data.product_attributes, bands=6, rare=1).encode(data.product_attributes),
             items=fit_item_vectors(data, self.settings, seed),
+            paths=paths,
             dated=data.has_timeline,
-            seed=seed,
         )
 
     def _fit(self, data: Dataset, seed: int, progress: Progress) -> DcdirState:
@@ -108,7 +114,7 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
         from recsys.models.torch_loop import array, seeded, weights_of
 
         in_both, data = overlap(data), sample_for_mapping(data, _MOST_CUSTOMERS, seed)
-        knowledge = self.learn_knowledge(data, seed, within(progress, 0, 0.25))
+        knowledge = self._learn_knowledge(data, seed, within(progress, 0, 0.25))
         source = knowledge.items.index.sequences(data)
         with seeded(seed, self.settings.device) as rng:
             network = self.network(knowledge)
@@ -170,7 +176,7 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
         return otherwise
 
     def _warm_reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
-        return np.full(len(rows), "Scored from the order in which they took their products.", object)
+        return np.full(len(rows), f"Scored from their products as a whole; {self.title} names no single cause.", object)
 
     def _details(self, customer: Dataset, product: int) -> list[Reason]:
         if customer.has_history[0]:
@@ -198,18 +204,22 @@ class Dcdir(CrossDomain):
         "Finds a first product for someone known from your other business, and the next through a knowledge graph."
     )
 
+    def _path_table(
+        self, graph: Graph, entities: np.ndarray, rng: np.random.Generator, progress: Progress
+    ) -> PathTable:
+        lots = rng if self.settings.path_choice == "random" else None
+        return PathTable.build(graph, entities, self.settings.paths, lots, progress)
+
     def _target_encoder(self, knowledge: Knowledge) -> "TargetEncoder":
         from recsys.models.dcdir.target_encoders import PathEncoder
 
-        rng = np.random.default_rng(knowledge.seed) if self.settings.path_choice == "random" else None
-        table = PathTable.build(knowledge.graph, knowledge.entities, self.settings.paths, rng)
-        return PathEncoder(table, knowledge.entities, knowledge.dated and rng is None)
+        assert knowledge.paths is not None
+        return PathEncoder(knowledge.paths, knowledge.entities, knowledge.dated and self.settings.path_choice == "top")
 
     def notes(self) -> list[str]:
         unreached = len(self.state.knowledge.graph.unreached())
-        return super().notes() + [
-            f"No path of the knowledge graph reaches {unreached:,} of {len(self.product_ids):,} products."
-        ] * bool(unreached)
+        note = f"No path of the knowledge graph reaches {unreached:,} of {len(self.product_ids):,} products."
+        return [*super().notes(), note] if unreached else super().notes()
 
     def _warm_reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
         pairs, entities, shares = self.scorer.path_shares(self.scorer.histories(data)[rows], products)

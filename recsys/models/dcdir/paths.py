@@ -5,14 +5,15 @@ first four entities with the candidate. The second part does not depend on the c
 paths of each product pair are found once; merging those lists gives a customer's exact top K.
 """
 
-from dataclasses import dataclass
-
 import numpy as np
+from pydantic import BaseModel
 from scipy import sparse
 
 from recsys import limits
 from recsys.data.dataset import spans
 from recsys.data.graph import FEATURE, NEED, PRODUCT, Graph
+from recsys.models.arrays import Array
+from recsys.progress import Progress, silent
 
 PATTERNS = ((FEATURE, NEED), (NEED, FEATURE))  # the outer and the middle type of P-F-N-F-P and P-N-F-N-P
 SCALE = 2**20  # scores are whole numbers of 1/SCALE, so that choosing is exact and one integer sort does it
@@ -25,25 +26,30 @@ def check_size(graph: Graph, count: int) -> None:
     limits.GRAPH_WORK.check(products * graph.neighbours.nnz * count, "The knowledge graph")
 
 
-@dataclass(frozen=True, eq=False)
-class PathTable:
-    scores: np.ndarray  # start product, end product, rank
-    middles: np.ndarray  # the same, then the three entities between
+class PathTable(BaseModel):
+    scores: Array  # start product, end product, rank
+    middles: Array  # the same, then the three entities between
 
     @classmethod
     def build(
-        cls, graph: Graph, vectors: np.ndarray, count: int, rng: np.random.Generator | None = None
+        cls,
+        graph: Graph,
+        vectors: np.ndarray,
+        count: int,
+        rng: np.random.Generator | None = None,
+        progress: Progress = silent,
     ) -> "PathTable":
         """With `rng`, random numbers take the place of the score."""
         products = int((graph.types == PRODUCT).sum())
         unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)
         scores = np.full((products, products, count), _NONE, np.int32)
-        middles = np.zeros((products, products, count, 3), np.int32)
+        middles = np.zeros((products, products, count, 3), np.min_scalar_type(len(vectors)))
         hops = [
             [graph.between(*ends) for ends in ((PRODUCT, outer), (outer, middle), (middle, outer), (outer, PRODUCT))]
             for outer, middle in PATTERNS
         ]
         for end in range(products):
+            progress(end / products, "finding paths")
             cosines, found = unit @ unit[end], []
             for pattern in hops:
                 paths, totals = np.array([[end]]), np.zeros(1)
@@ -56,7 +62,7 @@ class PathTable:
             middles[paths[:, 0], end, ranks] = paths[:, 1:4]
             # Training meets a path from a product to itself only in a purchase, so it would give the label away.
             scores[end, end] = _NONE
-        return cls(scores, middles)
+        return cls(scores=scores, middles=middles)
 
     def entities(self, paths: np.ndarray) -> np.ndarray:
         """The five entities of each path, given its flat position in the table."""
