@@ -109,7 +109,7 @@ class Cvae(Recommender[CvaeSettings, CvaeState]):
         return vectors
 
     def _routes(self, data: Dataset) -> np.ndarray:
-        described = self.state.profile.encode(data.profile).any(axis=1)
+        described = self.state.profile.encode(data.profile).sum(axis=1) > 0
         return route_by(data, (np.diff(_held(data).indptr) > 0, Route.OWN_HISTORY), (described, Route.PROFILE))
 
     def _score(self, data: Dataset) -> np.ndarray:

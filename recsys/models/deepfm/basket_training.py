@@ -39,7 +39,7 @@ class Trends:
         for sold in counts:
             table.append(np.log((running + 0.3) / (running + 0.3).mean(axis=0)))
             running = running * 0.5 ** (self.days / _TREND_HALF_LIVES) + sold[:, None]
-        self.table = floats(np.array(table))
+        self.table = floats(np.array(table).transpose(2, 0, 1).copy())  # half-lives by periods by products
 
     def period(self, days: np.ndarray) -> np.ndarray:
         return (self.count - 1 - np.ceil((self.end - days) / self.days)).clip(0, self.count - 1).astype(int)
@@ -80,14 +80,13 @@ class BasketTrainer:
         embeddings, linear = network.candidates(integers(columns))
         logits = torch.addmm(linear - floats(correction), network.taste(network.fields(batch)), embeddings.T)
         if self.data.has_timeline:
-            periods, of_example = np.unique(self.trends.period(examples.day), return_inverse=True)
-            trend = self.trends.table[integers(periods)][:, integers(columns)] @ network.trend_weights
-            logits = logits + trend.index_select(0, integers(of_example))
+            trend = torch.tensordot(network.trend_weights, self.trends.table.index_select(2, integers(columns)), 1)
+            logits += trend.index_select(0, integers(self.trends.period(examples.day)))
         held = batch.held & (place[batch.products] >= 0)
         barred = np.zeros(logits.shape, np.float32)
         barred[batch.owners[held], place[batch.products[held]]] = _EXCLUDED
         barred[owners, place[labels]] = 0
-        return (logits + floats(barred)).log_softmax(1)[integers(owners), integers(place[labels])]
+        return logits.add_(floats(barred)).log_softmax(1)[integers(owners), integers(place[labels])]
 
     def loss(self, examples: Examples) -> Tensor:
         at, owners = examples.labels()
@@ -123,10 +122,10 @@ class BasketTrainer:
 
         with torch.no_grad():
             if self.data.has_timeline:
-                network.trend_weights += 0.4
+                network.trend_weights.fill_(0.4)
             else:
                 network.linear[network.product_codes[:, 0]] = floats(np.log(self.frequency + 1e-6))
         epoch = int(np.clip(len(self.examples) // size, 10, 100))
         schedule = Schedule(steps if count else min(steps, 50), epoch, rate=0.005, decay=0.3, averaging=2 * epoch)
         curve = train(network, loss, validate if count else None, schedule, progress)
-        return curve, array(self.trends.table[-1] @ network.trend_weights)
+        return curve, array(network.trend_weights @ self.trends.table[:, -1])

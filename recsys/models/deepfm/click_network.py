@@ -68,6 +68,7 @@ class ClickNetwork(nn.Module):
             sums, logits = functional.linear(rows, self.adder), self.bias
         else:
             first, *rest = self.deep
+            assert isinstance(first, nn.Linear)
             skipping_linear = functional.pad(first.weight.view(len(first.weight), -1, self.size), (0, 1)).flatten(1)
             # The sums come almost free in the first layer's matrix product.
             both = functional.linear(rows, torch.cat([self.adder, skipping_linear]))

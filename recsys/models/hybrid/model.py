@@ -157,7 +157,7 @@ class Hybrid(Recommender[HybridSettings, HybridState]):
             texts[~holders] = sentences(
                 lambda segment, product: (
                     f"They best fit the segment “{segments.title(segment)}”, where "
-                    f"{percent(segments.best_sellers[segment, product])} of buyers took it."
+                    f"{percent(float(segments.best_sellers[segment, product]))} of buyers took it."
                 ),
                 segments.posterior(data.profile.take(cold)).argmax(axis=1)[of_pair],
                 products[~holders],

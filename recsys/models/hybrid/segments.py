@@ -84,8 +84,8 @@ class Segments(BaseModel):
             overall_share = self.shares @ frequencies
             gaps = (frequencies[segment] - overall_share) / np.sqrt(overall_share * (1 - overall_share) + 0.02)
             code = int(gaps[1:].argmax()) + 1
-            shares = (f"{share[code]:.0%}" for share in (frequencies[segment], overall_share))
-            found.append((gaps[code], f"{field.title} {field.label(code)}", *shares))
+            here, overall = (f"{share[code]:.0%}" for share in (frequencies[segment], overall_share))
+            found.append((gaps[code], f"{field.title} {field.label(code)}", here, overall))
         return [(name, here, overall) for _, name, here, overall in sorted(found, reverse=True)]
 
     @cached_property
