@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ import streamlit as st
 
 from recsys.ui.colours import ACCENT, GREY, SERIES, WHISKER, series_colour
 
-Values = Sequence[Any] | np.ndarray | pd.Series | pd.Index
+Values: TypeAlias = Sequence[Any] | np.ndarray | pd.Series | pd.Index
 _LABEL_WIDTH = 40
 
 
@@ -118,7 +118,7 @@ def lines(
         for at, (name, (xs, ys)) in enumerate(series.items())
     ]
     axes = [{"title": _safe(title), "tickformat": form} for title, form in zip((x, y), forms, strict=True)]
-    figure = _figure(traces, 290 + 22 * (len(series) // 3), *axes, legend=len(series) > 1)  # type: ignore[misc,call-arg]
+    figure = _figure(traces, 290 + 22 * (len(series) // 3), axes[0], axes[1], len(series) > 1)
     if mark is not None:
         figure.add_vline(mark, line={"color": GREY, "dash": "dash", "width": 1})
     return figure

@@ -81,6 +81,16 @@ def saved_campaign(workspace: Workspace, name: str) -> Saved:
     return found[name.strip()]
 
 
+def in_control_groups(snapshot: Snapshot) -> dict[str, str]:
+    """The customers whom a running campaign needs left alone, each with that campaign's name."""
+    return {
+        customer_id: name
+        for name, saved in saved_campaigns(snapshot.workspace).items()
+        if saved.about.summary.end > snapshot.today
+        for customer_id in saved.campaign.members.customer_id[saved.campaign.members.group != CALL]
+    }
+
+
 def draft_campaign(snapshot: Snapshot, brief: Brief, progress: Progress = silent) -> Campaign:
     hybrid = stored_models(snapshot).get("hybrid") if brief.audience.segment else None
     sources = Sources(

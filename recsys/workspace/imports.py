@@ -20,7 +20,9 @@ DEMO_CUSTOMERS = 5000
 def import_into(workspace: Workspace, sources: dict[str, Source | Upload], append: bool = False) -> ImportReport:
     with jobs.running(workspace.path, IMPORT, "Importing"), locked(workspace.path, IMPORT):
         before = Snapshot.maybe(workspace)
-        imported = import_tables(sources, before.imported if before else None, before and before.report(), append)
+        imported = (
+            import_tables(sources, before.imported, before.report(), append) if before else import_tables(sources)
+        )
         _store(workspace, imported, before, generated=bool(before and before.version.generated))
     return imported.report
 

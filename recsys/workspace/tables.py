@@ -41,9 +41,10 @@ def read_dataset(folder: Path, today: pd.Timestamp, latest: pd.Timestamp, rows: 
     filters = None if rows is None else [("customer", ">=", rows.start), ("customer", "<", rows.stop)]
     frames = {name: read_frame(folder / f"{name}.parquet", filters) for name in ("customers", *EVENTS)}
     del frames["customers"]["customer"]
-    for name in EVENTS if rows else ():
-        frames[name]["customer"] -= np.int32(rows.start if rows else 0)
-    return Dataset(**frames, **_catalogues(folder), today=today, latest=latest)  # type: ignore[arg-type]
+    if rows:
+        for name in EVENTS:
+            frames[name]["customer"] -= np.int32(rows.start)
+    return Dataset(**frames, **_catalogues(folder), today=today, latest=latest)
 
 
 def find_customer(folder: Path, customer_id: str) -> int:

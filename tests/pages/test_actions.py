@@ -2,9 +2,10 @@
 
 import pandas as pd
 
+from recsys.campaigns.brief import Brief
 from recsys.campaigns.policy import ProductRule
 from recsys.ui import shell
-from recsys.workspace.campaigns import saved_campaigns
+from recsys.workspace.campaigns import save_campaign, saved_campaigns
 from recsys.workspace.home import workspaces
 from recsys.workspace.imports import import_into
 from recsys.workspace.models import stored_model
@@ -96,6 +97,14 @@ def test_a_rule_starts_a_campaign_for_its_customers(dashboard, workspace):
     assert set(saved.campaign.members.product_id) == set(brief.products) and len(brief.products) == 1
     called = data.take([data.row_of(customer) for customer in saved.campaign.members.customer_id])
     assert called.owned[:, [data.product_row(product) for product in brief.audience.holds]].min() == 1
+
+
+def test_a_control_customer_is_flagged_and_not_suggested(dashboard, workspace):
+    saved = save_campaign(Snapshot.of(workspace), "May", Brief(capacity=6, model="hybrid", control_share=0.5, seed=0))
+    control = saved.campaign.members.query("group == 'control'")
+    assert "control group of “May”" in dashboard.open(shell.CUSTOMER.script, customer=control.customer_id.iloc[0]).text
+    assert "Worth a call" in dashboard.open(shell.HOME.script).text
+    assert not [name for name in control["name"] + " · " + control.offer if name in dashboard.text]
 
 
 def test_standing_rules_are_stored(dashboard, workspace):

@@ -55,7 +55,8 @@ def test_fifty_kills_lose_nothing_that_was_finished(workspace):
         assert finished["import"] <= set(snapshot.imported.customers.customer_id)
         assert finished["answer"] <= set(snapshot.answers.customer_id)
         assert finished["campaign"] <= set(saved_campaigns(workspace))
-        assert {"popular", "hybrid"} <= set(found := stored_models(snapshot))
+        found = stored_models(snapshot)
+        assert {"popular", "hybrid"} <= set(found)
         for stored in found.values():
             assert len(next(offer_parts(snapshot, stored, 1, "C00001"))) == 1
         assert not any(job.active for job in jobs.all_jobs(workspace.path))

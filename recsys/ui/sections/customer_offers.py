@@ -11,6 +11,7 @@ from recsys.data.dataset import Dataset
 from recsys.models.base import Model
 from recsys.ui import text, widgets
 from recsys.workspace.answers import record_answer
+from recsys.workspace.campaigns import in_control_groups
 from recsys.workspace.models import Stored
 from recsys.workspace.offers import csv_parts, offer_parts, offers_for
 from recsys.workspace.snapshot import Snapshot
@@ -63,6 +64,8 @@ def headline(case: Case) -> None:
         text.notice("Do not contact: this customer has not agreed to it. No call list will hold them.", "error")
     elif case.known and case.snapshot.policy.blocked(case.customer)[0]:
         text.notice("Do not contact: this customer is on the do-not-contact list.", "error")
+    elif case.known and (campaign := in_control_groups(case.snapshot).get(case.id)):
+        text.notice(f"Please do not call: this customer is in the control group of “{campaign}”.", "warning")
 
 
 def cards(case: Case) -> None:

@@ -35,12 +35,13 @@ def form(snapshot: Snapshot, training: bool) -> None:
 
 
 def _input(schema: dict[str, Any], value: Any, key: str) -> Any:
-    label, common = schema["title"], {"key": key, "help": schema.get("description")}
+    label = schema["title"]
+    common: dict[str, Any] = {"key": key, "help": schema.get("description")}
     if options := schema.get("enum", [True, False] if schema.get("type") == "boolean" else None):
         words = {True: "yes", False: "no"}
         return st.selectbox(label, options, options.index(value), lambda option: words.get(option, option), **common)
     if schema["type"] == "string":
         return st.text_input(label, value, **common)
-    kind = int if schema["type"] == "integer" else float
+    kind: Any = int if schema["type"] == "integer" else float
     low, high = (kind(schema[end]) if end in schema else None for end in ("minimum", "maximum"))
     return st.number_input(label, low, high, kind(value), format="%g" if kind is float else None, **common)

@@ -13,6 +13,7 @@ from recsys.models.registry import model_type
 from recsys.ui import charts, shell, text, work
 from recsys.ui.sections.campaign_brief import start_campaign
 from recsys.workspace import tasks
+from recsys.workspace.campaigns import in_control_groups
 from recsys.workspace.disk import remembered
 from recsys.workspace.forecasts import stored_forecast
 from recsys.workspace.models import Stored
@@ -109,7 +110,9 @@ def _trust(snapshot: Snapshot, stored: Stored) -> None:
 
 def _first_calls(snapshot: Snapshot, stored: Stored) -> None:
     best, scale = _best_offers(snapshot, stored, True)
-    customers, products = snapshot.data.take(best.row[:_PEOPLE].to_numpy()), best["product"][:_PEOPLE].to_numpy()
+    ids = snapshot.imported.customers.customer_id.array.take(best.row.to_numpy())
+    best = best[~ids.isin(list(in_control_groups(snapshot)))].head(_PEOPLE)
+    customers, products = snapshot.data.take(best.row.to_numpy()), best["product"].to_numpy()
     reasons = offer_reasons(stored.model, snapshot.for_models(customers), np.arange(len(customers)), products)
     text.heading("Worth a call" + ", from a sample" * (scale > 1))
     for row, (product, reason) in enumerate(zip(products, reasons, strict=True)):
