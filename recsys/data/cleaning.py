@@ -130,7 +130,7 @@ class _Cleaner:
             return parse(cells.cat.set_categories(values.unique()), subject)
 
     def numbers(self, column: str) -> np.ndarray:
-        decimal, point_is_usual = self.mapping.decimal, self.raw.separator in ("", ",")
+        decimal, point_is_usual = self.mapping.decimal, self.raw.point_is_usual
         return self.parsed(column, "number", lambda cells, name: parse_numbers(cells, name, decimal, point_is_usual))
 
     def dates(self, column: str, years_ahead: int) -> np.ndarray:

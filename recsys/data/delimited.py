@@ -51,7 +51,7 @@ def read_delimited(name: str, content: bytes, encoding: str | None) -> RawTable:
     faults = {reason: rows[body] for reason, rows in faults.items()}
     titles = header + [""] * (len(columns) - len(header))
     table = table_from_columns(name, titles, [column[body] for column in columns], lines[body], faults, _unescaped)
-    return replace(table, encoding=encoding, separator=separator)
+    return replace(table, encoding=encoding, point_is_usual=separator == ",")
 
 
 def _decode(name: str, content: bytes, encoding: str | None) -> tuple[bytes, str]:

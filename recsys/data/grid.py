@@ -27,7 +27,7 @@ class RawTable:
     lines: np.ndarray  # where each row stands in the file
     not_data: dict[str, np.ndarray]  # a reason, and the mask of rows it applies to
     encoding: str = ""
-    separator: str = ""  # empty where the cells came typed, as from a workbook
+    point_is_usual: bool = True  # whether 1.234 is a decimal unless other values say otherwise
     sheet: str = ""
 
 

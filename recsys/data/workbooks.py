@@ -8,6 +8,7 @@ from typing import IO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import python_calamine
 
 from recsys import limits
@@ -31,7 +32,9 @@ def read_workbook(name: str, content: bytes) -> dict[str, RawTable]:
         if (top := find_header(first)) is not None:
             columns = [pa.array(map(cell_text, column[1:]), pa.string()) for column in zip(*rows[top:], strict=True)]
             table = table_from_columns(name, first[top], columns, np.arange(top + 1, len(rows)) + 1)
-            sheets[about.name] = replace(table, sheet=about.name)
+            sheets[about.name] = replace(
+                table, sheet=about.name, point_is_usual=not _has_points_in_text(rows[top + 1 :], columns)
+            )
     if not sheets:
         raise UserError(f"{name} is empty. Export it again with a header row and data.")
     return sheets
@@ -45,6 +48,15 @@ def _cells(sheet: python_calamine.CalamineSheet) -> list[list]:
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
     return rows
+
+
+def _has_points_in_text(rows: list[list], columns: list[pa.Array]) -> bool:
+    """A number cell that reads 1.234 is a decimal, but a text cell that does may be a thousand times more."""
+    return any(
+        isinstance(rows[row][at], str)
+        for at, column in enumerate(columns)
+        for row in np.flatnonzero(pc.match_substring_regex(column, r"^\D{0,4}\d{1,3}\.\d{3}\D{0,4}$"))
+    )
 
 
 def _check_size(name: str, archive: zipfile.ZipFile) -> None:

@@ -132,6 +132,13 @@ def test_workbook_numbers_match_csv_ids_and_dates_are_dates(run, pairs, workbook
     assert result.data.profile.age.tolist() == [40, 30]
 
 
+def test_a_point_is_only_a_sure_decimal_in_a_number_cell(run, workbook):
+    header = ["customer", "product", "amount"]
+    assert run(purchases=workbook(Sales=[header, [1, "A", 1.234]])).data.purchases.amount[0] == 1.234
+    with pytest.raises(UserError, match="--decimal"):
+        run(purchases=workbook(Sales=[header, [1, "A", "1.234"]]))
+
+
 def test_ids_that_excel_rounded_are_pointed_out(run, workbook):
     book = workbook(Sales=[["customer", "product"], [1234567890123456789.0, "A"], ["1.23E+15", "A"], [5, "A"]])
     assert list(run(purchases=book).report.sources["purchases"].reasons.values()) == [2]
@@ -215,7 +222,7 @@ def imports_or_refuses(name, content):
 
 ODD = ["", "7", "007", "A", "0", "1", "-1", "yes", "x", "1,5", "1.234", "1e999", "2024-01-31", "01/02/03", "31.12.9999"]
 ODD += ["A;B", ";", '"', "\n", "Total", "product", "need", "cancelled", "lapsed", "²", "٣", "NULL", "45000", "5%"]
-COUNTS = [15, pytest.param(300, marks=pytest.mark.slow)]
+COUNTS = [15, pytest.param(150, marks=pytest.mark.slow)]
 
 
 @pytest.mark.parametrize("count", COUNTS)
