@@ -7,13 +7,13 @@ from typing import Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import BaseModel
+from pydantic import Field
 
 from recsys.data import consent
 from recsys.data.dates import PLACEHOLDER, UNIT, looks_like_date, parse_dates
 from recsys.data.graph import ENTITY_TYPES
 from recsys.data.grid import RawTable
-from recsys.data.mapping import GROUPS, Mapping, require_complete
+from recsys.data.mapping import GROUPS, Layout, Mapping, require_complete
 from recsys.data.schema import ATTRIBUTE, CONTACT, Role, Table, plain
 from recsys.data.values import (
     Ambiguous,
@@ -44,16 +44,19 @@ _ENDED = r"(?i)lapse|expired|terminat|inactive|\bended|matured|surrender|churn|g
 _TYPED_SHARE = 0.9  # an attribute is a number or a date when this share of its filled cells are
 
 
-class TableReport(BaseModel):
+class TableReport(Layout):
     file: str
-    columns: list[str]
-    mapping: Mapping
     read: int
     kept: int
     reasons: dict[str, int]
     notes: list[str]
     sheet: str = ""
-    kinds: dict[str, AttributeKind] = {}
+    kinds: dict[str, AttributeKind] = Field(default_factory=dict)
+    earlier: list[Layout] = Field(default_factory=list)  # other layouts of this table, the latest first
+
+    @property
+    def layouts(self) -> list[Layout]:
+        return [Layout(columns=self.columns, mapping=self.mapping), *self.earlier]
 
     @property
     def rejected(self) -> int:
@@ -200,9 +203,9 @@ class _Cleaner:
         return rows
 
     def answers(self) -> dict[str, np.ndarray]:
-        """Whether each row's customer allows contact, by each role. One refusal on any of their rows decides."""
-        answers, cells = {}, self.raw.cells
-        origin = "sales" if self.table.name == "purchases" else "list"
+        """Whether each row's customer allows contact, by each column. One refusal on any of their rows decides."""
+        answers: dict[str, np.ndarray] = {}
+        cells = self.raw.cells
         for role in consent.ROLES:
             more = [name for name in self.mapping.contact if consent.is_answer(role, name, cells[name])]
             columns = [name for name in [self.mapping.roles.get(role)] if name]
@@ -213,10 +216,10 @@ class _Cleaner:
             ]
             for name in columns:
                 self.note(consent.is_unclear(role, cells[name]), name, "unclear answers count as a refusal")
-            if columns:
-                refuses = np.logical_or.reduce([~consent.allows(role, cells[name]) for name in columns])
                 customer = cells[self.mapping.roles["customer_id"]].cat.codes.to_numpy()
-                answers[f"{consent.ANSWER}{role} in {origin}"] = np.bincount(customer, refuses)[customer] == 0
+                allowed = np.bincount(customer, ~consent.allows(role, cells[name]))[customer] == 0
+                key = consent.answer_name(role, self.table.name, name)
+                answers[key] = allowed & answers.get(key, True)
         return answers
 
     def check_sales(self, rows: pd.DataFrame) -> pd.DataFrame:

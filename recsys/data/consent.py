@@ -1,4 +1,4 @@
-"""Who may be contacted. Any refusal wins, and only the kind of column that recorded it can lift it."""
+"""Who may be contacted. Any refusal wins, and only the column that recorded it can lift it."""
 
 import re
 
@@ -9,7 +9,7 @@ from recsys.data.matching import rows_of
 from recsys.data.schema import plain
 from recsys.data.values import looks_numeric, matches, parse_flags
 
-ANSWER = "answer:"  # then the role and where it was read; 1 allows contact, 0 refuses it, and NaN is no answer
+ANSWER = "answer:"  # under it, 1 allows contact, 0 refuses it, and NaN is no answer
 ROLES = ("consent", "opt_out")
 
 _HEADERS = {
@@ -23,6 +23,11 @@ _OTHER_CHANNEL = r"mail|sms|text|fax|post|letter|cookie|track|whatsapp|push"
 _ALLOWS = r"(?i)^(allow(ed)?|opt(ed)?[ _-]?in|subscribed)$"
 _GRANTS = r"(?i)^(given|granted|agreed|accepted|consented|confirmed)$"
 _REFUSES = r"(?i)^(do not .*|opt(ed)?[ _-]?out|unsubscribed|refused|denied|declined|withdrawn|revoked)$"
+
+
+def answer_name(role: str, table: str, header: str) -> str:
+    """Where a file's column is recorded. A holdings sheet and a customers table can stand in for each other."""
+    return f"{ANSWER}{role} in {'sales' if table == 'purchases' else 'list'}:{plain(header)}"
 
 
 def _role_of(header: str) -> str | None:
@@ -79,6 +84,7 @@ def with_consent(
     refused = (every == 0).any(axis=1)
     if silent := int((~answered & ~refused).sum()):
         notes.append(f"{silent:,} customers have no answer on contact in any file, and count as not agreed.")
-    if fresh and (held := int((refused & (pd.DataFrame(fresh).min(axis=1) == 1)).sum())):
-        notes.append(f"{held:,} customers stay opted out by a column that these files lack. Only it can lift that.")
+    if fresh and (held := refused & (pd.DataFrame(fresh).min(axis=1) == 1)).any():
+        header = str((every[held] == 0).sum().idxmax()).rpartition(":")[2]
+        notes.append(f"{held.sum():,} customers stay opted out until a file lifts it in the earlier column '{header}'.")
     return customers.assign(**every, consent=answered & ~refused)

@@ -10,8 +10,8 @@ import pandas as pd
 from pydantic import BaseModel
 
 from recsys.data.assembly import LIST_KEYS, Tables, assemble, disassemble
-from recsys.data.cleaning import TableReport, clean
-from recsys.data.consent import with_consent
+from recsys.data.cleaning import Cleaned, TableReport, clean
+from recsys.data.consent import ROLES, answer_name, with_consent
 from recsys.data.dataset import Dataset
 from recsys.data.dates import DateOrder
 from recsys.data.graph import graph_products
@@ -25,6 +25,7 @@ from recsys.data.values import DecimalMark
 from recsys.errors import UserError
 
 Source: TypeAlias = str | Path | File | pd.DataFrame | RawTable
+_REMEMBERED_LAYOUTS = 10
 _SALES = {"purchases", "holdings"}
 # A table, the ids it shares with others, and those others.
 _LINKS = (
@@ -74,7 +75,7 @@ class Upload:
         return pick_sheet(table, sheets, self.sheet or (last.sheet if last and last.sheet in sheets else None))
 
     def mapping(self, table: Table, raw: RawTable, last: TableReport | None = None) -> Mapping:
-        mapping = remembered(table, raw, last.mapping, last.columns) if last else guess_mapping(table, raw)
+        mapping = remembered(table, raw, last.layouts) if last else guess_mapping(table, raw)
         options = {name: getattr(self, name) for name in ("date_order", "decimal", "split_products")}
         given = {name: value for name, value in options.items() if value is not None}
         return corrected(table, raw, mapping, list(self.roles)).model_copy(update=given)
@@ -95,12 +96,8 @@ def import_tables(
     last = last or ImportReport()
     if unknown := set(sources) - set(TABLES):
         raise UserError(f"There is no table '{unknown.pop()}'. The tables: {', '.join(TABLES)}.")
-    cleaned = {}
-    for name, source in sources.items():
-        upload, previous = source if isinstance(source, Upload) else Upload(source), last.sources.get(name)
-        raw = upload.read(TABLES[name], previous)
-        kinds = previous.kinds if previous and append else None
-        cleaned[name] = clean(TABLES[name], raw, upload.mapping(TABLES[name], raw, previous), kinds)
+    uploads = {name: source if isinstance(source, Upload) else Upload(source) for name, source in sources.items()}
+    cleaned = {name: _cleaned(TABLES[name], uploads[name], last.sources.get(name), append) for name in uploads}
     outdated = _SALES - set(cleaned) if _SALES & set(cleaned) and not append else set()
     reports = {name: report for name, report in last.sources.items() if name not in outdated}
     reports |= {name: result.report for name, result in cleaned.items()}
@@ -110,15 +107,35 @@ def import_tables(
     tables = merge.run(cleaned)
     _check_links(tables, reports, notes)
     data = assemble(tables)
-    data = replace(
-        data, customers=with_consent(data.customers, before.customers if before else None, merge.answers, notes)
-    )
+    corrected_tables = {name: result for name, result in cleaned.items() if uploads[name].roles}
+    earlier = _standing_answers(before.customers, corrected_tables, notes) if before else None
+    data = replace(data, customers=with_consent(data.customers, earlier, merge.answers, notes))
     if before:
         _check_new_ids(before, data, notes)
     report = ImportReport(
         sources=reports, imported=list(cleaned), changes=_changes(before, data), notes=notes, supplied=merge.supplied
     )
     return Imported(data, report, {name: result.rejected for name, result in cleaned.items()})
+
+
+def _cleaned(table: Table, upload: Upload, last: TableReport | None, append: bool) -> Cleaned:
+    raw = upload.read(table, last)
+    result = clean(table, raw, upload.mapping(table, raw, last), last.kinds if last and append else None)
+    if last:
+        others = [layout for layout in last.layouts if set(layout.columns) != set(raw.cells)]
+        result.report.earlier = others[:_REMEMBERED_LAYOUTS]
+    return result
+
+
+def _standing_answers(customers: pd.DataFrame, cleaned: dict[str, Cleaned], notes: list[str]) -> pd.DataFrame:
+    """Without the answers of a column that the user has now taken out of its role."""
+    for table in cleaned.keys() & {"customers", *_SALES}:
+        for column in cleaned[table].report.columns:
+            for role in ROLES:
+                if (name := answer_name(role, table, column)) in customers and name not in cleaned[table].rows:
+                    customers = customers.drop(columns=name)
+                    notes.append(f"'{column}' no longer has the role {role}, so its earlier answers are dropped.")
+    return customers
 
 
 def _check_links(tables: Tables, reports: dict[str, TableReport], notes: list[str]) -> None:
@@ -156,7 +173,7 @@ def _changes(before: Dataset | None, after: Dataset) -> list[str]:
         old, new = getattr(before, name)[key], getattr(after, name)[key]
         shared = common_ids(old, new)
         changes.append(f"{name.capitalize()}: {len(new) - shared:,} new, {len(old) - shared:,} gone, {len(new):,} now.")
-    if "consent" in after.customers:
+    if "consent" in after.customers or "consent" in before.customers:
         rows = rows_of(after.customers.customer_id, before.customers.customer_id)
         was, now = before.consents[rows[rows >= 0]], after.consents[rows >= 0]
         changes.append(f"Contact: {(was & ~now).sum():,} may no longer be called, {(now & ~was).sum():,} now may.")

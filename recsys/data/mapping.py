@@ -40,6 +40,11 @@ class Mapping(BaseModel):
         return roles + ["products"] * (table.name == "holdings" and not self.products)
 
 
+class Layout(BaseModel):
+    columns: list[str]
+    mapping: Mapping
+
+
 def guess_mapping(table: Table, raw: RawTable) -> Mapping:
     rows = np.flatnonzero(~np.logical_or.reduce([np.zeros(len(raw.cells), bool), *raw.not_data.values()]))
     sample = raw.cells.take(rows[:: len(rows) // _SAMPLE_ROWS + 1]).astype("str").astype("category")
@@ -116,11 +121,17 @@ def _flag_columns(cells: pd.DataFrame) -> list[str]:
     return [name for name in cells if name in counts or (name in empty and not CONTACT_HEADER.search(plain(name)))]
 
 
-def remembered(table: Table, raw: RawTable, last: Mapping, last_columns: list[str]) -> Mapping:
-    """Columns that the last file had keep their roles, and new ones are guessed. Another layout starts afresh."""
+def remembered(table: Table, raw: RawTable, layouts: list[Layout]) -> Mapping:
+    """Columns keep their roles from the most similar earlier layout, and new ones are guessed."""
     by_header = {plain(column): column for column in raw.cells}
-    now = {old: old if old in raw.cells else by_header.get(plain(old)) for old in last_columns}
-    if not all(now[last.roles[role.name]] for role in table.roles if role.required):
+
+    def similarity(layout: Layout) -> float:
+        headers = set(map(plain, layout.columns))
+        return len(headers & by_header.keys()) / len(headers | by_header.keys())
+
+    layout = max(layouts, key=similarity)
+    last, now = layout.mapping, {old: old if old in raw.cells else by_header.get(plain(old)) for old in layout.columns}
+    if similarity(layout) < 0.5 and not all(now[last.roles[role.name]] for role in table.roles if role.required):
         return guess_mapping(table, raw)
     roles = {role: now[column] for role, column in last.roles.items() if now[column]}
     groups = {group: [now[column] for column in getattr(last, group) if now[column]] for group in GROUPS}

@@ -64,6 +64,7 @@ def test_without_any_such_column_everyone_may_be_called(run):
         {"customers": "id,age\n1,30\n2,40\n"},
         {"customers": "id,consent\n1,yes\n2,yes\n"},
         {"purchases": "customer,product,do not call\n1,A,no\n2,A,no\n"},
+        {"customers": "id,email opt out\n1,no\n2,no\n"},
         {"holdings": "id,A\n1,1\n2,1\n"},
     ],
 )
@@ -92,3 +93,20 @@ def test_an_appended_list_of_opt_outs_bars_only_those_on_it(run):
 def test_a_chosen_opt_out_column_survives_a_changed_layout(run):
     first = run(purchases=SALES, customers=("id,Flag 7\n1,\n2,\n", {"roles": [("opt_out", "Flag 7")]}))
     assert callable_ids(run(first, customers="ID,age,FLAG 7\n1,30,\n2,40,x\n")) == "1"
+
+
+def test_choices_survive_a_file_of_another_layout_in_between(run):
+    monthly = "id,Flag 7,religion\n1,,a\n2,{},b\n"
+    first = run(
+        purchases=SALES, customers=(monthly.format(""), {"roles": [("opt_out", "Flag 7"), ("ignore", "religion")]})
+    )
+    last = run(run(first, True, customers="id,age\n1,30\n"), customers=monthly.format("x"))
+    assert (callable_ids(last), list(last.data.profile)) == ("1", [])
+
+
+def test_a_wrong_guess_can_be_undone(run):
+    customers = "id,Parking permission\n1,yes\n2,no\n"
+    first = run(purchases=SALES, customers=customers)
+    second = run(first, customers=(customers, {"roles": [("consent", "")]}))
+    assert (callable_ids(first), callable_ids(second)) == ("1", "12")
+    assert "Contact: 0 may no longer be called, 1 now may." in second.report.changes
