@@ -2,7 +2,7 @@
 
 from recsys.ui import shell, text, work
 from recsys.ui.sections import opportunities, welcome
-from recsys.workspace import tasks
+from recsys.workspace import jobs, tasks
 from recsys.workspace.models import stored_models
 from recsys.workspace.snapshot import Snapshot
 
@@ -27,7 +27,8 @@ def show(snapshot: Snapshot) -> None:
             text.notice(f"The models are stale. {stored.stale}", "warning")
         if stored is None or stored.stale or list(models) == ["popular"]:
             work.train_button(snapshot, "Train again" if stored else "Train the models")
-        if stored:
+        # If it fails, the Campaign page says why, where the period can be changed.
+        if (forecast := jobs.status(snapshot.workspace.path, tasks.FORECAST)) and forecast.active:
             work.progress_of(snapshot, tasks.FORECAST)
     if stored:
         opportunities.show(snapshot, stored)

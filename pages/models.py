@@ -27,11 +27,12 @@ def show(snapshot: Snapshot) -> None:
             shell.CUSTOMER.link("Look up a customer")
             shell.COMPARE.link("See which to trust")
     model_cards.show(snapshot, [*MAIN, *(name for name in stored if name not in (*MAIN, "popular"))], training)
-    if "auto" in stored:
-        model_cards.auto_weights(stored["auto"])
-    with st.expander("Settings and other models"):
+    with st.container():  # always there, so that what follows keeps its place and stays open
+        if "auto" in stored:
+            model_cards.auto_weights(stored["auto"])
+    with st.expander("Settings and other models", key="settings"):
         model_settings.form(snapshot, training)
-    with st.expander("Load a model file"):
+    with st.expander("Load a model file", key="loader"):
         model_cards.loader(snapshot)
 
 

@@ -55,7 +55,10 @@ def run(
     page: Page, show: Callable[[Snapshot], None], without: Callable[[Workspace | None], None] | None = None
 ) -> None:
     """Draw a page. `without` draws it before any data is imported; by default that is a link to the Data page."""
-    st.set_page_config(f"{page.title} · Next Offer", page.icon, "wide", initial_sidebar_state=232)
+    # An icon of our own: for a Material one, the browser would ask Google.
+    st.set_page_config(
+        f"{page.title} · Next Offer", Path(__file__).with_name("icon.svg"), "wide", initial_sidebar_state=232
+    )
     st.html(Path(__file__).with_name("style.css"))
     if not access.admit():
         return

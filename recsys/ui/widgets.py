@@ -40,7 +40,7 @@ def table(
     download("Download all rows" if more else "Download", lambda: csv_bytes(whole() if whole else rows), f"{name}.csv")
 
 
-def download(label: str, content: Callable[[], bytes], file: str, kind: Any = "tertiary", key: str = "") -> None:
+def download(label: str, content: Callable[[], bytes | str], file: str, kind: Any = "tertiary", key: str = "") -> None:
     st.download_button(
         label, content, file, key=key or f"get-{file}", on_click="ignore", type=kind, icon=":material/download:"
     )

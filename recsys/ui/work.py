@@ -19,12 +19,13 @@ def _saved_so_far(snapshot: Snapshot, name: str) -> str:
 def progress_of(snapshot: Snapshot, name: str) -> bool:
     """Shows a job that is under way or ended badly. True while it is under way."""
     job = jobs.status(snapshot.workspace.path, name)
-    if job and job.active:
-        _watch(snapshot, name, _saved_so_far(snapshot, name))
-    elif job and job.state == "failed":
-        text.problem(f"{job.title} failed. {job.note}")
-    elif job and job.state != "done":
-        text.notice(f"{job.title} was {job.state}. All that was finished before is kept.", "warning")
+    with st.container():  # always there, so that what follows keeps its place when the job ends
+        if job and job.active:
+            _watch(snapshot, name, _saved_so_far(snapshot, name))
+        elif job and job.state == "failed":
+            text.problem(f"{job.title} failed. {job.note}")
+        elif job and job.state != "done":
+            text.notice(f"{job.title} was {job.state}. All that was finished before is kept.", "warning")
     return bool(job and job.active)
 
 
@@ -44,7 +45,10 @@ def _watch(snapshot: Snapshot, name: str, saved: str) -> None:
 
 def start_button(snapshot: Snapshot, label: str, *queue: jobs.Job, primary: bool = True) -> None:
     if st.button(
-        label, key=f"start-{queue[0].name}", type="primary" if primary else "secondary", icon=":material/play_arrow:"
+        label,
+        key=f"start-{queue[0].name}-{label}",
+        type="primary" if primary else "secondary",
+        icon=":material/play_arrow:",
     ):
         jobs.start(snapshot.workspace.path, list(queue))
         st.rerun()

@@ -18,12 +18,14 @@ from recsys.workspace.tables import GROUP_ROWS
 
 
 def offers_for(snapshot: Snapshot, model: Model, customers: Dataset, top: int) -> pd.DataFrame:
-    policy, parts = snapshot.policy, []
-    for _, chunk in customers.chunks():
-        # Rules are checked before attributes are hidden: an age limit holds even where age is kept out of models.
-        barred = policy.barred(chunk) if policy.product_rules else None
-        parts.append(recommend(model, snapshot.for_models(chunk), top, None if barred is None else lambda _: barred))  # noqa: B023
-    offers = pd.concat(parts, ignore_index=True)
+    policy = snapshot.policy
+
+    def offers_of(chunk: Dataset) -> pd.DataFrame:
+        # Rules see the whole customer: an age limit holds even where age is kept out of models.
+        barred = (lambda seen: policy.barred(chunk)) if policy.product_rules else None
+        return recommend(model, snapshot.for_models(chunk), top, barred)
+
+    offers = pd.concat([offers_of(chunk) for _, chunk in customers.chunks()], ignore_index=True)
     if policy.do_not_contact:
         offers["opted_out"] = offers.customer_id.isin(policy.do_not_contact) | offers.get("opted_out", False)
     return offers

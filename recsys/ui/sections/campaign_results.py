@@ -66,7 +66,9 @@ def show(snapshot: Snapshot) -> None:
         st.space("stretch")
         with st.popover("Delete", icon=":material/delete:", type="tertiary"):
             text.body("Its list and its result are removed for good, and its customers are free for other campaigns.")
-            st.button("Delete this campaign", on_click=campaigns.delete_campaign, args=(snapshot.workspace, saved))
+            if st.button("Delete this campaign"):
+                campaigns.delete_campaign(snapshot.workspace, saved)
+                st.rerun()
     summary = saved.about.summary
     text.tiles(
         {

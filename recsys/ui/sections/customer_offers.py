@@ -69,7 +69,7 @@ def headline(case: Case) -> None:
 
 
 def cards(case: Case) -> None:
-    declined, path = case.declined, case.snapshot.workspace.path
+    declined = case.declined
     _answers(case)
     for offer in case.offers.itertuples():
         with st.container(
@@ -82,25 +82,27 @@ def cards(case: Case) -> None:
                 with st.container(width="content"):
                     text.chips({"Declined": "warning"})
             elif case.known:
-                for label, accepted in (("Accepted", True), ("Declined", False)):
-                    # The key names the pair, so that a late click cannot land on another customer or product.
-                    key, answer = f"{label}-{case.id}-{offer.product_id}", (path, case.id, offer.product_id, accepted)
-                    st.button(label, key=key, on_click=record_answer, args=answer, size="small", width=84)
+                _answer_button(case, "Accepted", offer.product_id, True)
+                _answer_button(case, "Declined", offer.product_id, False)
     if len(case.offers):
         text.small(f"{_ROUTES[case.offers.route[0]]}. Answers that you record enter the next training.")
 
 
 def _answers(case: Case) -> None:
-    answers, path = case.answers, case.snapshot.workspace.path
+    answers = case.answers
     names = dict(zip(case.customer.product_ids, case.customer.product_names, strict=True)) if len(answers) else {}
     for answer in answers.itertuples():
         with st.container(horizontal=True, vertical_alignment="center", wrap=False):
             product = names.get(answer.product_id, answer.product_id)
             text.body(f"{'Accepted' if answer.accepted else 'Declined'} {product} on {text.shown(answer.date)}.")
-            undone = (path, case.id, answer.product_id, None)
-            st.button(
-                "Undo", key=f"undo-{case.id}-{answer.product_id}", on_click=record_answer, args=undone, type="tertiary"
-            )
+            _answer_button(case, "Undo", answer.product_id, None)
+
+
+def _answer_button(case: Case, label: str, product_id: str, accepted: bool | None) -> None:
+    # The key names the pair, so that a late click cannot land on another customer or product.
+    if st.button(label, key=f"{label}-{(case.id, product_id)}", size="small", width=84):
+        record_answer(case.snapshot.workspace.path, case.id, product_id, accepted)
+        st.rerun()
 
 
 def everyones_list(snapshot: Snapshot, stored: Stored) -> None:
