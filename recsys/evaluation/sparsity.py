@@ -10,6 +10,7 @@ from recsys.data.splits import Split, holdout, without_customers
 from recsys.errors import UserError
 from recsys.evaluation.compare import YARDSTICKS
 from recsys.evaluation.metrics import Bootstrap, list_metrics, tidy
+from recsys.evaluation.verdict import SMALL_GAIN
 from recsys.models.ranking import rank
 from recsys.models.registry import model_type
 from recsys.progress import Progress, step
@@ -17,7 +18,6 @@ from recsys.progress import Progress, step
 SHARES = (0.1, 0.2, 0.5, 1.0)
 SHARE_GROUPS = {f"{share:.0%}": share for share in SHARES}
 LAST_DOUBLING = "50% to 100%"  # the group of the paired gain
-_SMALL_GAIN = 0.03
 _COLD_SHARE = 0.3
 _MOST_CUSTOMERS = 100_000
 
@@ -101,6 +101,6 @@ def more_data_verdict(table: pd.DataFrame) -> str | None:
     doubling = "from half of the customers to all"
     if gain.low > 0:
         return f"More data should help: {title}, the top model, still gained {gain.value / before:.1%} {doubling}."
-    if gain.high > _SMALL_GAIN * before:
+    if gain.high > SMALL_GAIN * before:
         return f"It is too close to tell whether more data would help: {title}'s change {doubling} may be chance."
     return f"More of the same data would change little: {title}, the top model, gains next to nothing {doubling}."

@@ -7,6 +7,7 @@ import pandas as pd
 from recsys.evaluation.compare import GAIN, GAP, TOP, YARDSTICKS
 from recsys.models.registry import MODELS
 
+SMALL_GAIN = 0.03  # relative
 _LEAST_CUSTOMERS = 30
 _UNCLEAR_GAIN = 0.1  # an interval that still allows this relative gain has not ruled one out
 
@@ -62,13 +63,14 @@ def _judge(table: pd.DataFrame, group: str) -> tuple[str | None, str]:
     rivals = values.drop(index=list(YARDSTICKS))
     if rivals.empty:
         return None, "No model was compared with best sellers."
-    best = str(rivals[GAIN].idxmax())
+    best, yardstick = str(rivals[GAIN].idxmax()), values.loc["popular", f"ndcg@{TOP}"]
     if winners := [name for name in rivals.index if beats_best_sellers(table, name, group)]:
         winner = str(rivals.loc[winners, GAIN].idxmax())
         claim = "ranks best and beats" if winner == best else "is the surest to beat"
-        return winner, f"{MODELS[winner].title} {claim} best sellers. {_evidence(values, winner)}"
+        margin = ", by a small margin" if values.loc[winner, GAIN] < SMALL_GAIN * yardstick else ""
+        return winner, f"{MODELS[winner].title} {claim} best sellers{margin}. {_evidence(values, winner)}"
     possible = figures(table, group, "high").loc[rivals.index, GAIN].max()
-    if values.customers.iloc[0] < _LEAST_CUSTOMERS or possible > _UNCLEAR_GAIN * values.loc["popular", f"ndcg@{TOP}"]:
+    if values.customers.iloc[0] < _LEAST_CUSTOMERS or possible > _UNCLEAR_GAIN * yardstick:
         return None, "Nothing beats best sellers so far: there is too little data to tell."
     return None, "Nothing beats best sellers: on this data the models are no better than best sellers."
 

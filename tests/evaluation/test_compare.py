@@ -131,6 +131,11 @@ def test_the_verdict_admits_a_narrow_lead():
     assert "Its lead over DCDIR is small enough to be chance." in judged.details
 
 
+@pytest.mark.parametrize(("gain", "small"), [(0.008, True), (0.02, False)])
+def test_the_verdict_calls_a_small_gain_small(gain, small):
+    assert ("by a small margin" in made_up(auto=(0.31, (gain, 0.005, 0.03), (0, 0, 0))).headline) == small
+
+
 def test_the_verdict_quotes_no_figure_that_contradicts_it():
     assert "%" not in made_up(auto=(0.29, (0.02, 0.01, 0.03), (0, 0, 0))).headline
 
