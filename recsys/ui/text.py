@@ -36,8 +36,12 @@ def notice(sentence: str, tone: Tone = "info") -> None:
 
 
 def problem(message: object) -> None:
-    """An error of ours, without its hints for the command line."""
-    notice(re.sub(r" \((--|recsys )[^)]*\)", "", str(message)), "error")
+    notice(without_hints(str(message)), "error")
+
+
+def without_hints(message: str) -> str:
+    """A message of ours, without the options that it suggests for the command line."""
+    return re.sub(r" \((--|recsys )[^)]*\)", "", message)
 
 
 def bullets(lines: Iterable[str], quiet: bool = False) -> None:

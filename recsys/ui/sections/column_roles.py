@@ -59,8 +59,13 @@ def editor(
             text.problem(report)
         elif report:
             text.notice(f"{report.kept:,} rows will be kept, and {report.rejected:,} rejected.", "good")
-            text.bullets([f"{count:,} rejected: {reason}" for reason, count in report.reasons.items()] + report.notes)
+            remarks(report)
     return [(name, None if isinstance(report, str) else upload)]
+
+
+def remarks(report: TableReport) -> None:
+    reasons = [f"{count:,} rejected: {reason}" for reason, count in report.reasons.items()]
+    text.bullets(map(text.without_hints, reasons + report.notes))
 
 
 @st.cache_resource(max_entries=24, scope="session", show_spinner=False)

@@ -1,6 +1,7 @@
 """What was imported, what it looks like, and what it can train."""
 
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -13,12 +14,13 @@ from recsys.data.item_text import overlap
 from recsys.data.schema import TABLES
 from recsys.models.registry import MAIN, model_type
 from recsys.ui import charts, shell, text, widgets
+from recsys.ui.sections.column_roles import remarks
 from recsys.workspace import tasks
 from recsys.workspace.disk import remembered
 from recsys.workspace.models import stored_models
 from recsys.workspace.snapshot import Snapshot
 
-_MOST_HELD = 10
+_HELD_FROM = (0, 1, 2, 3, 4, 5, 10, 20, 50, 100, 200)
 
 
 def show(snapshot: Snapshot) -> None:
@@ -50,7 +52,7 @@ def _report(snapshot: Snapshot) -> None:
     for name, each in report.sources.items():
         if each.rejected or each.notes:
             text.small(each.file)
-            text.bullets([f"{count:,} rejected: {reason}" for reason, count in each.reasons.items()] + each.notes)
+            remarks(each)
         if each.rejected:
             content = partial(lambda name: csv_bytes(snapshot.rejected(name)), name)
             widgets.download("Download the rejected rows", content, f"rejected-{TABLES[name].option}.csv")
@@ -77,8 +79,9 @@ def _figures(snapshot: Snapshot) -> dict[str, go.Figure]:
     if data.purchases.empty:
         return {}
     buyers = pd.Series(data.bought.sum(axis=0), data.product_names).nlargest(8)
-    held = np.bincount(np.diff(data.bought.indptr).clip(max=_MOST_HELD))
-    labels = [f"{count}{'+' * (count == _MOST_HELD)}" for count in range(len(held))]
+    held = np.bincount(np.searchsorted(_HELD_FROM, np.diff(data.bought.indptr), "right") - 1)
+    ranges = [str(low) if high == low + 1 else f"{low}–{high - 1}" for low, high in pairwise(_HELD_FROM)]
+    labels = [*ranges, f"{_HELD_FROM[-1]}+"][: len(held)]
     figures = {
         "Best sellers": charts.bars(buyers.index, buyers, "Customers who bought it"),
         "Products a customer": charts.columns(labels, {"Customers": held}, "Different products bought", "Customers"),

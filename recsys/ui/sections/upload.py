@@ -13,7 +13,7 @@ from recsys.data.importing import Source, Upload
 from recsys.data.reading import ENCODINGS, read_sheets
 from recsys.data.schema import TABLES
 from recsys.data.sql import read_sql
-from recsys.data.table_guess import guess_table
+from recsys.data.table_guess import guess_tables
 from recsys.errors import UserError
 from recsys.ui import shell, text, widgets
 from recsys.ui.sections import column_roles
@@ -38,9 +38,7 @@ def last_import_notice(workspace: Workspace) -> None:
 def _sheets(_file: UploadedFile, file_id: str, encoding: str | None) -> dict[str, tuple[RawTable, str | None]]:
     """Each sheet with the table that it seems to hold."""
     sheets = read_sheets(widgets.file_of(_file), encoding)
-    guesses = {name: guess_table(raw, name if len(sheets) > 1 else "") for name, raw in sheets.items()}
-    if not any(guesses.values()):
-        guesses[max(sheets, key=lambda name: sheets[name].cells.size)] = "purchases"
+    guesses = guess_tables(sheets)
     return {name: (raw, guesses[name]) for name, raw in sheets.items()}
 
 
@@ -69,7 +67,7 @@ def show(workspace: Workspace | None, snapshot: Snapshot | None) -> None:
     for name in names if url else []:
         with cards, st.container(border=True), widgets.mistakes_shown():
             raw = _database_table(url, name)
-            chosen += column_roles.editor(raw, name, guess_table(raw, name) or "purchases", f"sql-{name}", snapshot)
+            chosen += column_roles.editor(raw, name, guess_tables({name: raw})[name], f"sql-{name}", snapshot)
     if chosen:
         with finish:
             _finish(
