@@ -32,6 +32,7 @@ def show(snapshot: Snapshot) -> None:
             work.progress_of(snapshot, tasks.FORECAST)
     if stored:
         opportunities.show(snapshot, stored)
+    work.old_data_notice(snapshot)
 
 
 shell.run(shell.HOME, show, welcome.show)

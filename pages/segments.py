@@ -15,7 +15,8 @@ def show(snapshot: Snapshot) -> None:
         "One segment": lambda: segment_views.detail(snapshot, stored),
     }
     by_holdings = {"By what they hold": lambda: basket_clusters.show(snapshot, stored)}
-    widgets.tabs("segments-tab", by_profile | by_holdings if stored.model.state.segments else by_holdings)
+    several = len(stored.model.state.segments or ()) > 1
+    widgets.tabs("segments-tab", by_profile | by_holdings if several else by_holdings)
 
 
 shell.run(shell.SEGMENTS, show)

@@ -74,7 +74,7 @@ def bars(
     x_range = {"range": [start * 1.05, end + (end - start) * 0.16], "showgrid": True}
     y = {**_ticks(labels, _LABEL_WIDTH, 2), "range": [len(labels) - 0.5, -0.5], "showgrid": False}
     row = 38 if any(len(str(label)) > _LABEL_WIDTH for label in labels) else 29
-    return _figure([bar, figures], 62 + row * len(labels), x | x_range, y)
+    return _figure([bar, figures], max(62 + row * len(labels), 125), x | x_range, y)
 
 
 def columns(
@@ -151,7 +151,9 @@ def shaded_points(x: pd.Series, y: pd.Series, shade: pd.Series, labels: Values) 
     marker |= {"colorbar": {"title": shade.name}, "cmin": shade.min(), "cmax": shade.quantile(0.97)}
     trace = go.Scatter(x=x, y=y, mode="markers", marker=marker, hovertext=_wrapped(labels), hoverinfo="text")
     # Most rules concern few customers, so a plain scale would heap them up on the left.
-    x_axis = {"title": x.name, "tickformat": ".1~%"} | ({"type": "log", "dtick": "D2"} if x.min() > 0 else {})
+    x_axis = {"title": x.name, "tickformat": ".1~%"} | (
+        {"type": "log", "dtick": "D2"} if x.max() > 10 * x.min() > 0 else {}
+    )
     return _figure([trace], 300, x_axis, {"title": y.name, "tickformat": ".0%"})
 
 

@@ -11,6 +11,8 @@ from recsys.workspace.models import NEW_ANSWERS, Stored, stored_models
 from recsys.workspace.snapshot import Snapshot
 from recsys.workspace.studies import Study, stored_study
 
+_OLD_DAYS = 45
+
 
 def _saved_so_far(snapshot: Snapshot, name: str) -> str:
     return stamp(snapshot.folder / ("models" if name == tasks.TRAINING else "results"))
@@ -98,6 +100,13 @@ def stale_notice(stored: Stored) -> None:
         with st.container(horizontal=True, vertical_alignment="center"):
             text.notice(f"The model is stale. {stored.stale}", "warning")
             shell.MODELS.link("Train again")
+
+
+def old_data_notice(snapshot: Snapshot) -> None:
+    data = snapshot.imported
+    if data.has_timeline and (data.today - data.latest).days > _OLD_DAYS:
+        last = text.shown(data.latest)
+        text.notice(f"Your purchases end on {last}, and chances count from that day. Import newer ones.", "warning")
 
 
 def pick_model(snapshot: Snapshot, key: str) -> Stored:

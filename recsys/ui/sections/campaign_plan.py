@@ -37,15 +37,18 @@ def show(snapshot: Snapshot) -> None:
         if not work.progress_of(snapshot, tasks.FORECAST):
             work.start_button(snapshot, "Estimate who will buy", tasks.forecasting(brief.model, brief.period))
         return
-    if snapshot.version.customers * snapshot.version.products > _PLANNED_AT_ONCE:
-        if st.session_state.get("brief-planned") != brief and not st.button("Build the list", type="primary"):
-            return
-        st.session_state["brief-planned"] = brief
+    large = snapshot.version.customers * snapshot.version.products > _PLANNED_AT_ONCE
+    if large and st.session_state.get("brief-planned") != brief:
+        with answer:
+            text.lead("Say how many calls your team can make, and about what. Then build the list.")
+        st.button("Build the list", type="primary", on_click=st.session_state.update, args=({"brief-planned": brief},))
+        return
     with st.spinner("Choosing the calls…", show_time=True):
         earlier = tuple(saved.about.saved_at for saved in saved_campaigns(snapshot.workspace).values())
         campaign = _draft(snapshot, stored, brief.model_dump_json(), earlier)
     with answer:
         text.lead(_headline(campaign))
+        work.old_data_notice(snapshot)
     if not campaign.summary.calls:
         campaign_results.funnel(campaign)
         return

@@ -55,7 +55,9 @@ class Case:
 
 
 def headline(case: Case) -> None:
-    name = case.customer.names[0] if case.known else "this prospect"
+    name = case.customer.names[0]
+    if name == case.id:
+        name = f"customer {name}" if case.known else "this prospect"
     if (best := case.offers.title[~case.offers.product_id.isin(case.declined)]).empty:
         text.lead(f"There is nothing to offer {name}: they hold, have declined or may not have the best products.")
     else:

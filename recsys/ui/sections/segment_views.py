@@ -34,7 +34,7 @@ def headline(snapshot: Snapshot, stored: Stored) -> None:
             "Import a customers table",
         )
     elif len(segments) == 1:
-        text.lead("Your customers' attributes show no distinct groups.")
+        text.lead("Your customers' attributes show no distinct groups, so they are grouped only by what they hold.")
     else:
         shares = np.bincount(_membership(snapshot, stored)) / snapshot.version.customers
         text.lead(
