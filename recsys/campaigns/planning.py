@@ -23,6 +23,7 @@ from recsys.models.hybrid.segments import Segments
 from recsys.models.ranking import offer_reasons
 
 _STANDINGS = {"active": "Holds nothing now", "lapsed": "Not a lapsed customer", "prospects": "Has bought before"}
+_LEAST_BUYERS = 5
 _OFFERS_AT_ONCE = 2**20
 
 
@@ -71,8 +72,11 @@ def product_values(data: Dataset, brief: Brief) -> tuple[np.ndarray, str]:
     column = data.products.get(worth, pd.Series(1.0, data.products.index))
     values = column.fillna(column.median()).clip(lower=0).to_numpy()
     if brief.products:
-        values = values * np.isin(np.arange(data.n_products), [data.product_row(product) for product in brief.products])
-    return values, worth
+        chosen = np.isin(np.arange(data.n_products), [data.product_row(product) for product in brief.products])
+    else:
+        # A chance is a guess where almost nobody has bought, and a high price would turn the guess into the whole list.
+        chosen = data.bought.sum(axis=0) >= min(_LEAST_BUYERS, data.has_history.sum() // 200)
+    return values * chosen, worth
 
 
 def _owners(data: Dataset) -> pd.Series:

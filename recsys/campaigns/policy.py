@@ -30,12 +30,15 @@ class ProductRule(BaseModel):
 
 class Policy(BaseModel):
     product_rules: list[ProductRule] = []
+    never_offered: list[str] = []  # products such as postage, or ones that are no longer sold
     do_not_contact: list[str] = []
     excluded_attributes: list[str] = []  # kept out of every model
 
     def barred(self, data: Dataset) -> np.ndarray:
         """Customers by products: what a product rule forbids."""
         barred = np.zeros((len(data), data.n_products), bool)
+        if self.never_offered:
+            barred[:, data.products.product_id.isin(self.never_offered).to_numpy()] = True
         for rule, product in self._rules_in(data):
             for failing in rule.broken(data).values():
                 barred[:, product] |= failing

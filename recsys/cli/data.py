@@ -106,6 +106,9 @@ def _describe(report: "ImportReport") -> None:
     for table in (report.sources[name] for name in report.imported):
         print(f"{table.file}: {table.read:,} rows read, {table.kept:,} kept, {table.rejected:,} rejected.")
         print("  Columns: " + ", ".join(f"{role}={column}" for role, column in table.mapping.roles.items()))
+        for group in ("products", "attributes", "contact"):
+            if columns := getattr(table.mapping, group):
+                print(f"  {group.capitalize()}: {', '.join(columns[:30])}{', …' * (len(columns) > 30)}")
         for line in [f"{count:,} rejected: {reason}" for reason, count in table.reasons.items()] + table.notes:
             print(f"  {line}")
     for line in report.notes + report.changes:

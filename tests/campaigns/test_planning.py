@@ -12,6 +12,7 @@ from recsys.campaigns.control import CALL, CONTROL
 from recsys.campaigns.offer_rates import offer_rates
 from recsys.campaigns.planning import plan
 from recsys.campaigns.policy import Policy, ProductRule
+from recsys.data.importing import load
 from recsys.data.matching import rows_of
 from recsys.errors import UserError
 
@@ -188,3 +189,16 @@ def test_offer_rates_are_the_called_share_of_each_group(demo):
     rates = offer_rates(demo, women[:30], "sex").set_index("group")
     assert rates.loc["F"].tolist() == [len(women), 30, 30 / len(women)]
     assert rates.loc["M"].tolist() == [600 - len(women), 0, 0]
+
+
+def test_a_dear_product_that_almost_nobody_bought_is_offered_only_when_asked_for():
+    sales = pd.DataFrame({"customer_id": [*range(1000), 0], "product_id": ["tea"] * 1000 + ["freight"]})
+    data = load(purchases=sales, products=pd.DataFrame({"product_id": ["freight", "tea"], "price": [700, 2]}))
+    assert planning.product_values(data, Brief(capacity=1))[0].tolist() == [0, 2]
+    assert planning.product_values(data, Brief(capacity=1, products=["freight"]))[0].tolist() == [700, 0]
+
+
+def test_a_product_that_is_never_offered_is_on_no_list(sources, running):
+    usual = running.members.product_id.mode()[0]
+    campaign = plan(replace(sources, policy=Policy(never_offered=[usual])), Brief(capacity=30, seed=0))
+    assert campaign.summary.calls == 30 and usual not in set(campaign.members.product_id)

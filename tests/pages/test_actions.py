@@ -112,6 +112,9 @@ def test_standing_rules_are_stored(dashboard, workspace):
     dashboard.set("selectbox", "Product", "Dental").set("number_input", "From age", 18).click("Add the rule")
     dashboard.upload("A file of customer ids", "no.csv", b"Customer ID\nC00001\n007\n").click("Add to the list")
     dashboard.set("multiselect", "Attributes", ["sex"]).click("Save these attributes")
+    product, name = best_offer(workspace, "C00042")
+    dashboard.set("multiselect", "Never offer", [name]).click("Save these products")
+    assert best_offer(workspace, "C00042")[0] != product
     policy = workspace.policy()
     assert (policy.product_rules[0].min_age, policy.do_not_contact) == (18, ["007", "C00001"])
     assert policy.excluded_attributes == ["sex"]

@@ -93,7 +93,8 @@ def show(snapshot: Snapshot) -> None:
 def _intake(snapshot: Snapshot, saved: Saved) -> None:
     text.heading(
         "Add outcomes",
-        "A file of all customers who bought in the period, called or not. It may have a yes/no column named Bought.",
+        "A file of all sales in the period, with customer and product, called or not. "
+        "With no product column, each row counts as taking the offer, unless a column named Bought says no.",
     )
     file = st.file_uploader("Outcomes", key=f"outcomes-{saved.folder.name}", label_visibility="collapsed")
     with widgets.mistakes_shown():

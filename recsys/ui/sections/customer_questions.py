@@ -29,6 +29,8 @@ def why(case: Case) -> None:
     scores = offerable(case.model.score(seen).values, customer, policy.barred)[0]
     if product in customer.owned.indices:
         text.body(f"{name} is not offered because they already hold it.")
+    elif customer.product_ids[product] in policy.never_offered:
+        text.body(f"{name} is not offered because it is among the products that you never offer.")
     elif unmet := policy.unmet(customer, product):
         text.body(f"{name} is not offered because your product rules require {' and '.join(unmet)}.")
     elif not np.isfinite(scores[product]):

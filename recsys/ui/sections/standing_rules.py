@@ -16,6 +16,8 @@ def show(snapshot: Snapshot) -> None:
     text.lead("These rules hold for every list and every lookup, and they stay when you import or train again.")
     with st.container(border=True), widgets.mistakes_shown():
         _product_rules(snapshot)
+    with st.container(border=True):
+        _never_offered(snapshot)
     blocked, excluded = st.columns(2, border=True)
     with blocked, widgets.mistakes_shown():
         _do_not_contact(snapshot)
@@ -53,6 +55,20 @@ def _product_rules(snapshot: Snapshot) -> None:
         with snapshot.workspace.edited_policy() as policy:
             policy.product_rules = [*(each for each in policy.product_rules if each != rule), rule]
         st.rerun()
+
+
+def _never_offered(snapshot: Snapshot) -> None:
+    data, before = snapshot.imported, snapshot.policy.never_offered
+    text.heading("Products that are never offered", "Such as postage, fees, or products that you no longer sell.")
+    listed = data.product_names[data.products.product_id.isin(before)].tolist()
+    with st.container(horizontal=True, vertical_alignment="bottom"):
+        options = widgets.product_options(data, "never", listed)
+        chosen = st.multiselect("Never offer", options, listed, placeholder="None", label_visibility="collapsed")
+        if st.button("Save these products", disabled=set(chosen) == set(listed)):
+            ids = {data.product_ids[widgets.row_of_name(data, name)] for name in chosen}
+            with snapshot.workspace.edited_policy() as policy:
+                policy.never_offered = sorted(ids | (set(policy.never_offered) - set(data.product_ids)))
+            st.rerun()
 
 
 def _do_not_contact(snapshot: Snapshot) -> None:
