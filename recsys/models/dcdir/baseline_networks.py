@@ -127,7 +127,7 @@ class NextItem(nn.Module):
         batches = shuffled_batches(len(taught), self.settings.batch, rng)
         with torch.no_grad():
             sales = np.bincount(sequences.items, minlength=len(self.bias))[: len(self.bias)] + 0.5
-            self.bias += floats(np.log(sales / sales.mean()))
+            self.bias.add_(floats(np.log(sales / sales.mean())))
 
         def loss() -> Tensor:
             return torch.add(*self.losses(sequences.take(taught[next(batches)]), rng))

@@ -57,7 +57,8 @@ class PathTable(BaseModel):
                     paths, totals = _extended(paths, totals, links, cosines)
                     paths, totals, _ = _best(paths, totals if rng is None else rng.random(len(totals)), count)
                 found.append((paths, totals))
-            paths, totals, ranks = _best(*map(np.concatenate, zip(*found, strict=True)), count)
+            paths, totals = map(np.concatenate, zip(*found, strict=True))
+            paths, totals, ranks = _best(paths, totals, count)
             scores[paths[:, 0], end, ranks] = (totals * SCALE).round()
             middles[paths[:, 0], end, ranks] = paths[:, 1:4]
             # Training meets a path from a product to itself only in a purchase, so it would give the label away.

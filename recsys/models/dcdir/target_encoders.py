@@ -36,16 +36,17 @@ class PathEncoder(TargetEncoder):
         self.gru = nn.GRU(size, size, batch_first=True)
         self.no_path = small_random(size)
         with torch.no_grad():  # update gates start mostly shut, so that a path's first product reaches its last state
-            self.gru.bias_hh_l0[size : 2 * size] += 1.5
+            self.gru.get_parameter("bias_hh_l0")[size : 2 * size].add_(1.5)
 
     def products(self) -> Tensor:
         return self.entities[: len(self.table.scores)]
 
     def encode(self, paths: np.ndarray) -> Tensor:
         """The GRU's last state for each distinct path. A prefix that paths share is computed once."""
-        gru, size = self.gru, self.gru.hidden_size
-        weights, biases = gru.weight_hh_l0.split([2 * size, size]), gru.bias_hh_l0.split([2 * size, size])
-        inputs = functional.linear(self.entities, gru.weight_ih_l0, gru.bias_ih_l0).split([2 * size, size], dim=1)
+        gru, size = dict(self.gru.named_parameters()), self.gru.hidden_size
+        parts = [2 * size, size]  # the two gates, and the proposed state
+        weights, biases = gru["weight_hh_l0"].split(parts), gru["bias_hh_l0"].split(parts)
+        inputs = functional.linear(self.entities, gru["weight_ih_l0"], gru["bias_ih_l0"]).split(parts, dim=1)
         states, prefixes = torch.zeros(1, size), np.zeros(len(paths), np.int64)
         for entities in paths.T:
             prefixes, keys = pd.factorize(prefixes * len(self.entities) + entities)

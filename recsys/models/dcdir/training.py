@@ -74,6 +74,9 @@ class Trainer:
             if size
         ]
 
+        def loss() -> Tensor:
+            return self.loss(np.concatenate([pool[next(batches)] for pool, batches in pools]))
+
         def validate() -> float:
             cold = self.ranking_loss(network.mapped(self.source.take(checked)), checked)
             return float(cold + 0.3 * self.target_loss(checked, np.random.default_rng(0))[0])
@@ -82,8 +85,7 @@ class Trainer:
             for bias, rows in ((network.bias, np.flatnonzero(self.data.has_history)), (network.cold_bias, both)):
                 held = self.data.bought[rows]
                 sales = held.T @ np.diff(held.indptr) ** -0.5 + 0.5
-                bias += floats(np.log(sales / sales.mean() / _NEGATIVES))
+                bias.add_(floats(np.log(sales / sales.mean() / _NEGATIVES)))
         every = max(2560 // settings.batch, 5)
         schedule = Schedule(settings.steps, every, settings.rate, decay=0.5, patience=4, averaging=2 * every)
-        batch = lambda: self.loss(np.concatenate([pool[next(batches)] for pool, batches in pools]))  # noqa: E731
-        return train(network, batch, validate if len(checked) else None, schedule, progress)
+        return train(network, loss, validate if len(checked) else None, schedule, progress)
