@@ -118,7 +118,7 @@ def _forbidden(sources: Sources, brief: Brief, customers: Dataset) -> Iterator[t
     """Each reason not to make an offer, with an index to its cells among these customers by products."""
     if not brief.win_back:
         yield "Held it before", customers.bought.nonzero()
-    if sources.policy.product_rules:
+    if sources.policy.bars_products:
         yield "Fails a product rule", sources.policy.barred(customers)
     refused = customers.declined[(customers.today - customers.declined.date).dt.days < brief.refusal_days]
     if len(refused):

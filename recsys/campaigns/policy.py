@@ -34,6 +34,10 @@ class Policy(BaseModel):
     do_not_contact: list[str] = []
     excluded_attributes: list[str] = []  # kept out of every model
 
+    @property
+    def bars_products(self) -> bool:
+        return bool(self.product_rules or self.never_offered)
+
     def barred(self, data: Dataset) -> np.ndarray:
         """Customers by products: what a product rule forbids."""
         barred = np.zeros((len(data), data.n_products), bool)

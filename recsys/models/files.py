@@ -2,6 +2,7 @@
 
 import io
 import zipfile
+from datetime import datetime
 from pathlib import Path
 from typing import IO, Any
 
@@ -27,7 +28,7 @@ class Origin(BaseModel):
     """What a model was trained on."""
 
     data_version: str = ""
-    trained_at: str = ""
+    trained_at: datetime | None = None
     seed: int = 0
     seconds: float = 0
     customers: int = 0

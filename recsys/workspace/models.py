@@ -88,7 +88,7 @@ def train(
     for model in fit_models(data, names, seed, progress, chosen):
         origin = Origin(
             data_version=snapshot.version.id,
-            trained_at=datetime.now().isoformat(timespec="seconds"),
+            trained_at=datetime.now(),
             seed=seed,
             seconds=time.perf_counter() - started,
             customers=len(data),

@@ -22,7 +22,7 @@ def offers_for(snapshot: Snapshot, model: Model, customers: Dataset, top: int) -
 
     def offers_of(chunk: Dataset) -> pd.DataFrame:
         # Rules see the whole customer: an age limit holds even where age is kept out of models.
-        barred = (lambda seen: policy.barred(chunk)) if policy.product_rules or policy.never_offered else None
+        barred = (lambda seen: policy.barred(chunk)) if policy.bars_products else None
         return recommend(model, snapshot.for_models(chunk), top, barred)
 
     offers = pd.concat([offers_of(chunk) for _, chunk in customers.chunks()], ignore_index=True)

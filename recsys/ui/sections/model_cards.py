@@ -1,7 +1,5 @@
 """A card for each model, how `auto` weighs them, and loading a model file."""
 
-from datetime import datetime
-
 import pandas as pd
 import streamlit as st
 
@@ -36,7 +34,7 @@ def _card(snapshot: Snapshot, name: str, stored: Stored | None, training: bool) 
     with st.container(horizontal=True, vertical_alignment="center", wrap=False):
         text.chips({"Stale": "warning"} if stored.stale else {"Up to date": "good"})
         widgets.download("Model file", stored.path.read_bytes, f"{name}.zip")
-    when = f" on {datetime.fromisoformat(origin.trained_at):%d %b %Y at %H:%M}" if origin.trained_at else ""
+    when = f" on {origin.trained_at:%d %b %Y at %H:%M}" if origin.trained_at else ""
     whose = f"{origin.customers:,} {'generated ' * origin.generated}customers"
     facts = [f"Trained{when}, on {whose}, in {max(origin.seconds, 1):.0f} s."] * bool(when)
     notes = [] if name == "auto" else stored.manifest.notes  # its weights have a table of their own
