@@ -51,7 +51,7 @@ class Graph:
         start, first, middle, last, end = (self.labels[entity] for entity in path)
         if self.types[path[1]] == FEATURE:
             if first == last:
-                return f"{start} shares the feature “{first}” with {end}, which serves the need “{middle}”."
+                return f"{start} and {end} both have “{first}”, a feature that serves the need “{middle}”."
             return f"{start} has “{first}”, which serves the need “{middle}”, and so does “{last}” in {end}."
         if first == last:
             return f"{start} meets the need “{first}”, and so does {end}; “{middle}” serves that need."
