@@ -18,6 +18,9 @@ def serve(
     browser: Annotated[bool, typer.Option(help="Open the dashboard in a browser.")] = True,
 ) -> None:
     """Serve the dashboard."""
+    from recsys.workspace.jobs import SLEEP_WHEN_IDLE
+
+    os.environ.update({**SLEEP_WHEN_IDLE, **os.environ})  # before NumPy loads
     from streamlit import net_util
     from streamlit.web import cli
 

@@ -20,6 +20,8 @@ from recsys.progress import Progress, silent
 from recsys.workspace.disk import locked, write_json, writing
 
 State = Literal["waiting", "running", "done", "failed", "cancelled", "interrupted"]
+# Without this, the idle threads of processes side by side spin against each other.
+SLEEP_WHEN_IDLE = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
 _REPORT_SECONDS = 0.4
 _STOP_SECONDS = 120
 
@@ -159,12 +161,12 @@ def start(workspace: Path, queue: list[Job]) -> None:
     worker = subprocess.Popen(
         [sys.executable, "-m", "recsys.workspace.worker", str(workspace)],
         cwd=Path(__file__).parents[2],
-        # Idle threads must sleep, or jobs side by side spin against each other and the pages.
-        env={"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4", **os.environ},
+        env={**SLEEP_WHEN_IDLE, **os.environ},
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,  # a library's warning could quote customer data
-        start_new_session=True,
+        # Out of reach of Ctrl-C. In a new session, Linux would ignore its low priority.
+        process_group=0,
         text=True,
     )
     assert worker.stdin and worker.stdout

@@ -134,10 +134,15 @@ class Auto(Recommender[AutoSettings, AutoState]):
         return texts
 
     def explain(self, customer: Dataset, product: int) -> list[Reason]:
-        """The deciding member's whole explanation, and the main reason of each other one that lifted the product."""
+        """The deciding member's whole explanation, and what each other one that lifted the product adds to it."""
         (group,), at = self._groups(customer), (np.array([0]), np.array([product]))
         claims = group.claims(*at)[:, 0]
         decider, *others = np.argsort(-claims, kind="stable")
         reasons = group.members[decider].explain(customer, product)
-        texts = dict.fromkeys(group.members[other].reasons(customer, *at)[0] for other in others if claims[other] > 0)
-        return reasons + [Reason(text) for text in texts if text != reasons[0].text]
+        for other in (other for other in others if claims[other] > 0):
+            theirs = group.members[other].explain(customer, product)
+            # Weights of two members are on different scales, so only the first member that has any shows them.
+            weighted = any(reason.weight for reason in reasons)
+            told = {reason.text for reason in reasons}
+            reasons += [each for each in ([Reason(theirs[0].text)] if weighted else theirs) if each.text not in told]
+        return reasons
