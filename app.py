@@ -24,7 +24,7 @@ def show(snapshot: Snapshot) -> None:
     )
     if not work.progress_of(snapshot, tasks.TRAINING):
         if stored and stored.stale:
-            text.notice(f"The models are stale. {stored.stale}", "warning")
+            text.notice(f"The model is stale. {stored.stale}", "warning")
         if stored is None or stored.stale or list(models) == ["popular"]:
             work.train_button(snapshot, "Train again" if stored else "Train the models")
         # If it fails, the Campaign page says why, where the period can be changed.
