@@ -17,7 +17,7 @@ from recsys.models.hybrid.settings import MOST_RULES, HybridSettings
 from recsys.models.ranking import recommend
 
 quickly = settings(max_examples=40, derandomize=True, deadline=None)
-tested_models = pytest.mark.parametrize(
+models_under_test = pytest.mark.parametrize(
     "name", ["hybrid", *(pytest.param(name, marks=pytest.mark.slow) for name in ("deepfm", "ease", "dcdir"))]
 )
 
@@ -160,7 +160,7 @@ def assert_refused_or_usable(file, data):
     assert np.isfinite(recommend(model, data).score).all()
 
 
-@tested_models
+@models_under_test
 @quickly
 @given(st.randoms(use_true_random=True), st.sampled_from([None, -1, 0, 3, 10**12, 0.5, "x", [], {}, [1], True]))
 def test_edited_contents_end_in_a_result_or_a_refusal(name, demo, fitted, file_of, random, value):
@@ -185,7 +185,7 @@ ARRAY_EDITS = [
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")
-@tested_models
+@models_under_test
 @quickly
 @given(st.randoms(use_true_random=True), st.sampled_from(ARRAY_EDITS))
 def test_edited_arrays_end_in_a_result_or_a_refusal(name, demo, fitted, file_of, random, edit):
