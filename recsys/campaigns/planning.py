@@ -41,6 +41,9 @@ class Summary(BaseModel):
     def end(self) -> pd.Timestamp:
         return pd.Timestamp(self.start) + pd.Timedelta(days=self.brief.period)
 
+    def is_running(self, today: pd.Timestamp) -> bool:
+        return bool(self.end > today)
+
 
 @dataclass(frozen=True, eq=False)
 class Campaign:
@@ -102,7 +105,7 @@ def _removals(sources: Sources, brief: Brief) -> dict[str, np.ndarray]:
         ids = [campaign.members.customer_id[campaign.members.group == group] for campaign in campaigns]
         return data.customers.customer_id.isin(pd.concat(ids) if ids else []).to_numpy()
 
-    running = [campaign for campaign in sources.earlier if campaign.summary.end > data.today]
+    running = [campaign for campaign in sources.earlier if campaign.summary.is_running(data.today)]
     recent = [c for c in sources.earlier if (data.today - pd.Timestamp(c.summary.start)).days < brief.rest_days]
     return {
         "Outside the audience": ~brief.audience.members(data, sources.segments),

@@ -109,7 +109,7 @@ def _describe(report: "ImportReport") -> None:
         for group in ("products", "attributes", "contact"):
             if columns := getattr(table.mapping, group):
                 print(f"  {group.capitalize()}: {', '.join(columns[:30])}{', …' * (len(columns) > 30)}")
-        for line in [f"{count:,} rejected: {reason}" for reason, count in table.reasons.items()] + table.notes:
+        for line in table.remarks:
             print(f"  {line}")
     for line in report.notes + report.changes:
         print(line)

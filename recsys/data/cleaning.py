@@ -62,6 +62,10 @@ class TableReport(Layout):
     def rejected(self) -> int:
         return sum(self.reasons.values())
 
+    @property
+    def remarks(self) -> list[str]:
+        return [f"{count:,} rejected: {reason}" for reason, count in self.reasons.items()] + self.notes
+
 
 @dataclass(frozen=True, eq=False)
 class Cleaned:

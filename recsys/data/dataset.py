@@ -20,6 +20,10 @@ _RENEWAL_DAYS = 31  # buying again this soon after an end date continues the hol
 _TIMELINE_SHARE = 0.05
 
 
+def unknown_customer(customer_id: str) -> UserError:
+    return UserError(f"There is no customer '{customer_id}'. Ids are case-sensitive, and 007 is not 7.")
+
+
 def columns_under(prefix: str, frame: pd.DataFrame) -> pd.DataFrame:
     names = [name for name in frame.columns if name.startswith(prefix)]
     return frame[names].set_axis([name.removeprefix(prefix) for name in names], axis=1)
@@ -193,7 +197,7 @@ class Dataset:
             middle = (low + high) // 2
             low, high = (middle + 1, high) if ids[middle] < customer_id else (low, middle)
         if low == len(ids) or ids[low] != customer_id:
-            raise UserError(f"There is no customer '{customer_id}'. Ids are case-sensitive, and 007 is not 7.")
+            raise unknown_customer(customer_id)
         return low
 
     def product_row(self, product: str) -> int:

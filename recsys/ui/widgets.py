@@ -40,14 +40,14 @@ def table(
     download("Download all rows" if more else "Download", lambda: csv_bytes(whole() if whole else rows), f"{name}.csv")
 
 
-def download(label: str, content: Callable[[], bytes | str], file: str, kind: Any = "tertiary", key: str = "") -> None:
+def download(label: str, content: Callable[[], bytes | str], file: str, kind: Any = "tertiary") -> None:
     st.download_button(
-        label, content, file, key=key or f"get-{file}", on_click="ignore", type=kind, icon=":material/download:"
+        label, content, file, key=f"get-{file}", on_click="ignore", type=kind, icon=":material/download:"
     )
 
 
-def percent(help: str | None = None, label: str | None = None) -> Any:
-    return st.column_config.NumberColumn(label, format="percent", step=0.001, help=help)
+def percent(help: str | None = None) -> Any:
+    return st.column_config.NumberColumn(format="percent", step=0.001, help=help)
 
 
 def number(form: str = "%,.0f", help: str | None = None) -> Any:

@@ -86,7 +86,7 @@ def in_control_groups(snapshot: Snapshot) -> dict[str, str]:
     return {
         customer_id: name
         for name, saved in saved_campaigns(snapshot.workspace).items()
-        if saved.about.summary.end > snapshot.today
+        if saved.about.summary.is_running(snapshot.today)
         for customer_id in saved.campaign.members.customer_id[saved.campaign.members.group != CALL]
     }
 

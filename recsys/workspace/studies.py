@@ -41,19 +41,19 @@ def _cell_path(plan_path: Path, plan: _Plan, cell: str) -> Path:
 
 
 @remembered(16)
-def _read(path: Path, version: str) -> tuple[_Plan, list[pd.DataFrame], pd.DataFrame]:
+def _read(path: Path, version: str) -> tuple[_Plan, int, pd.DataFrame]:
     plan = _Plan.model_validate_json(path.read_bytes())
     results = [pd.read_parquet(file) for cell in plan.cells if (file := _cell_path(path, plan, cell)).exists()]
-    return plan, results, combined(results)
+    return plan, len(results), combined(results)
 
 
 def stored_study(snapshot: Snapshot, protocol: str) -> Study | None:
     """The last study of this import, as far as it has come. None until a cell has a result."""
     if not (path := _plan_path(snapshot, protocol)).exists():
         return None
-    plan, results, table = _read(path, stamp(path))
+    plan, finished, table = _read(path, stamp(path))
     stale = plan.excluded != sorted(snapshot.policy.excluded_attributes)
-    return Study(table, len(results), len(plan.cells), stale) if len(table) else None
+    return Study(table, finished, len(plan.cells), stale) if len(table) else None
 
 
 def _cell(snapshot: Snapshot, protocol: str, models: Sequence[str], seed: int, name: str) -> pd.DataFrame:

@@ -7,8 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.parquet as pq
 
-from recsys.data.dataset import EVENTS, FRAMES, Dataset
-from recsys.errors import UserError
+from recsys.data.dataset import EVENTS, FRAMES, Dataset, unknown_customer
 from recsys.workspace.disk import new_file, remembered
 
 GROUP_ROWS = 2**16
@@ -52,5 +51,5 @@ def find_customer(folder: Path, customer_id: str) -> int:
         folder / "customers.parquet", columns=["customer"], filters=[("customer_id", "=", customer_id)]
     )
     if not len(found):
-        raise UserError(f"There is no customer '{customer_id}'. Ids are case-sensitive, and 007 is not 7.")
+        raise unknown_customer(customer_id)
     return int(found["customer"][0].as_py())

@@ -64,8 +64,7 @@ def editor(
 
 
 def remarks(report: TableReport) -> None:
-    reasons = [f"{count:,} rejected: {reason}" for reason, count in report.reasons.items()]
-    text.bullets(map(text.without_hints, reasons + report.notes))
+    text.bullets(map(text.without_hints, report.remarks))
 
 
 @st.cache_resource(max_entries=24, scope="session", show_spinner=False)
