@@ -1,5 +1,8 @@
-PYTHON ?= python3
 BIN := .venv/bin
+# The version in .python-version, or else the default Python. That one is looked up outside this folder, because pyenv
+# runs nothing here while the named version is missing.
+WHERE := -c "import sys; print(sys.executable)"
+PYTHON ?= $(shell python$$(cat .python-version) $(WHERE) 2>/dev/null || (cd / && python3 $(WHERE)))
 
 .PHONY: run test test-slow lint
 
@@ -18,13 +21,21 @@ lint: .venv/installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-$(BIN)/python:
-	$(PYTHON) -m venv .venv
+.venv/created: .python-version
+	@"$(PYTHON)" -c "import sys; sys.version_info < (3, 14) and sys.exit('Next Offer needs Python 3.14 or later. \
+	Install it, or name it: make PYTHON=/path/to/python')"
+	"$(PYTHON)" -m venv --clear .venv
+	@touch $@
 
-.venv/installed: pyproject.toml requirements.txt | $(BIN)/python
+# The dashboard starts even where gensim cannot be built. The tests need it.
+.venv/installed: pyproject.toml requirements.txt .venv/created
+	@echo "Installing Next Offer and its libraries. The first time, this takes a few minutes."
 	$(BIN)/python -m pip install -e .
-	touch $@
+	$(BIN)/recsys add-gensim || echo "Going on without gensim."
+	@touch $@
 
-.venv/installed-dev: pyproject.toml requirements.txt | $(BIN)/python
+.venv/installed-dev: pyproject.toml requirements.txt .venv/created
+	@echo "Installing Next Offer, its libraries and the test tools. The first time, this takes a few minutes."
 	$(BIN)/python -m pip install -e ".[dev]"
-	touch $@ .venv/installed
+	$(BIN)/recsys add-gensim
+	@touch $@ .venv/installed

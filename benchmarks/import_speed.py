@@ -21,7 +21,7 @@ def write_purchases(path: Path, rows: int) -> None:
     table = {
         "customer_id": customers.take(rng.integers(len(customers), size=rows)),
         "product_id": products.take(rng.integers(len(products), size=rows)),
-        "date": np.datetime64("2022-01-01") + rng.integers(1461, size=rows),
+        "date": np.datetime64("2022-01-01") + rng.integers(1461, size=rows).astype("timedelta64[D]"),
         "amount": rng.lognormal(5, 1, rows).round(2),
     }
     pyarrow.csv.write_csv(pa.table(table), path, pyarrow.csv.WriteOptions(quoting_style="none"))

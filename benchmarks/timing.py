@@ -2,12 +2,9 @@
 
 import time
 from collections.abc import Callable
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def best_of(work: Callable[[], T], repeats: int = 3) -> tuple[float, T]:
+def best_of[T](work: Callable[[], T], repeats: int = 3) -> tuple[float, T]:
     """The shortest of several runs in seconds, and what the last one returned."""
     times = []
     for _ in range(repeats):

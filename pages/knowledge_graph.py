@@ -16,7 +16,8 @@ def show(snapshot: Snapshot) -> None:
         )
         shell.missing(sentence, shell.DATA, "Import a products table")
         return
-    products, features, needs = map(text.count, np.bincount(graph.types, minlength=3), ENTITY_TYPES)
+    counts = np.bincount(graph.types, minlength=len(ENTITY_TYPES)).tolist()
+    products, features, needs = map(text.count, counts, ENTITY_TYPES, strict=True)
     text.lead(f"{features} and {needs} connect your {products}. An offer is explained by the paths between them.")
     widgets.tabs(
         "graph-tab",

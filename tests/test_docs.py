@@ -31,7 +31,7 @@ def test_the_commands_run(clone):
     for line in re.findall("^recsys (.*)", "".join(examples("sh")), re.M):
         result = CliRunner().invoke(app, shlex.split(line), catch_exceptions=False)
         assert result.exit_code == 0, result.output
-    assert len(pd.read_excel("calls.xlsx", engine="calamine")) == 20
+    assert len(pd.read_excel("calls.xlsx", engine="openpyxl")) == 20
 
 
 def test_the_python_runs(clone):

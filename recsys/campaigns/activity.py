@@ -84,7 +84,7 @@ def activity(data: Dataset, today: pd.Timestamp, period: int, seed: int) -> np.n
     bought = np.concatenate(labels)
     if len(np.unique(bought)) < 2:
         return np.full(len(data), (bought.sum() + 0.5) / (len(bought) + 1), np.float32)
-    regression = LogisticRegression(C=0.05, solver="newton-cholesky")
+    regression = LogisticRegression(alpha=20, solver="newton-cholesky")
     regression.fit(sparse.vstack(tables, dtype=float), bought, np.concatenate(weights))
     chances = np.concatenate(
         [regression.predict_proba(_features(part, today, period, products, fields))[:, 1] for _, part in data.chunks()]

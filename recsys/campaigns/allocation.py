@@ -15,12 +15,12 @@ class Limits:
     products: np.ndarray  # infinite where there is no limit
     owners: np.ndarray
 
-    def grown_to(self, capacity: int) -> "Limits":
+    def grown_to(self, capacity: int) -> Limits:
         """Every limit in proportion, rounded down."""
         products, owners = (np.floor(limit * capacity / self.capacity) for limit in (self.products, self.owners))
         return Limits(capacity, products, owners)
 
-    def left_after(self, offers: pd.DataFrame) -> "Limits":
+    def left_after(self, offers: pd.DataFrame) -> Limits:
         return Limits(
             self.capacity - len(offers),
             self.products - np.bincount(offers["product"], minlength=len(self.products)),

@@ -21,7 +21,7 @@ class Backtest(BaseModel):
     last_purchase: Array
 
     @classmethod
-    def of(cls, split: Split, rows: np.ndarray, chances: np.ndarray, tested_on: str, dated: bool) -> "Backtest":
+    def of(cls, split: Split, rows: np.ndarray, chances: np.ndarray, tested_on: str, dated: bool) -> Backtest:
         """For the customers at `rows`, whose `chances` were made without the split's hidden purchases."""
         last_purchase = np.full(len(split.train), np.nan)
         np.fmax.at(last_purchase, split.train.purchases.customer, to_days(split.train.purchases.date))

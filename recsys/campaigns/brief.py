@@ -37,7 +37,7 @@ class Filter(BaseModel):
             low, high = (None if end is None else convert(end) for end in (self.low, self.high))
             passing = column.isin([convert(value) for value in self.values]) if self.values else column.notna()
             return (passing & (low is None or column >= low) & (high is None or column <= high)).to_numpy()
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             raise UserError(f"The filter on '{self.attribute}' needs numbers, or dates such as 2024-01-31.") from None
 
 

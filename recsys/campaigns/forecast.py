@@ -31,7 +31,7 @@ class Choice(BaseModel):
     sales: Array  # log shares
 
     @classmethod
-    def fit(cls, model: Model, split: Split) -> "Choice":
+    def fit(cls, model: Model, split: Split) -> Choice:
         split = Split(split.train, split.hidden, split.method, most=_most_rows(split.train))
         if len(split.rows) < _LEAST_BUYERS:
             raise UserError(
@@ -49,7 +49,7 @@ class Choice(BaseModel):
             sales=sales,
         )
 
-    def selling_as(self, data: Dataset) -> "Choice":
+    def selling_as(self, data: Dataset) -> Choice:
         """The same calibration, with the product sales of later data."""
         return self.model_copy(update={"sales": _log_sales(data)})
 

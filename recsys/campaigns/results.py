@@ -49,7 +49,7 @@ class Lift:
     control: Rate  # of no customers where there is nothing to compare with
 
     @classmethod
-    def of(cls, called: np.ndarray | pd.Series, control: np.ndarray | pd.Series) -> "Lift":
+    def of(cls, called: np.ndarray | pd.Series, control: np.ndarray | pd.Series) -> Lift:
         """From each customer's yes or no."""
         return cls(*(Rate(int(np.sum(group)), len(group)) for group in (called, control)))
 

@@ -88,7 +88,7 @@ def _filter(attribute: str, text: str) -> dict[str, Any]:
     return {"attribute": attribute, "values": [value.strip() for value in text.split(",")]}
 
 
-def _write_list(saved: "Saved", file: IO[bytes], out: Path | None) -> None:
+def _write_list(saved: Saved, file: IO[bytes], out: Path | None) -> None:
     if out and out.suffix.lower() == ".xlsx":
         file.write(saved.workbook())
     else:

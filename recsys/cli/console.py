@@ -27,7 +27,7 @@ def say(text: str) -> None:
     print(text, file=sys.stderr)
 
 
-def snapshot_of(folder: Path) -> "Snapshot":
+def snapshot_of(folder: Path) -> Snapshot:
     from recsys.workspace.folder import Workspace
     from recsys.workspace.snapshot import Snapshot
 
@@ -40,6 +40,16 @@ def pairs(option: str, given: list[str] | None, form: str) -> list[tuple[str, st
         if "=" not in text:
             raise UserError(f"{option} {text}: write it as {form}.")
     return [(key.strip(), value.strip()) for key, _, value in (text.partition("=") for text in given or [])]
+
+
+@contextmanager
+def busy(doing: str) -> Iterator[None]:
+    """For work that cannot tell how far it is: a line, and on a terminal a spinner until it ends."""
+    from rich.console import Console
+
+    say(f"{doing}...")
+    with Console(stderr=True).status(""):
+        yield
 
 
 @contextmanager
@@ -81,7 +91,7 @@ def output(path: Path | None) -> Iterator[IO[bytes]]:
         yield file
 
 
-def write_table(table: "pd.DataFrame", file: IO[bytes], path: Path | None) -> None:
+def write_table(table: pd.DataFrame, file: IO[bytes], path: Path | None) -> None:
     from recsys.data.export import table_bytes
 
     # Scripts read these files, and Python's csv module would take Excel's byte order mark for part of the header.

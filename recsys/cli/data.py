@@ -102,7 +102,7 @@ def import_tables(
         opened.keep_imports(keep)
 
 
-def _describe(report: "ImportReport") -> None:
+def _describe(report: ImportReport) -> None:
     for table in (report.sources[name] for name in report.imported):
         print(f"{table.file}: {table.read:,} rows read, {table.kept:,} kept, {table.rejected:,} rejected.")
         print("  Columns: " + ", ".join(f"{role}={column}" for role, column in table.mapping.roles.items()))
@@ -115,7 +115,7 @@ def _describe(report: "ImportReport") -> None:
         print(line)
 
 
-def _write_rejected(workspace: Path, report: "ImportReport", path: Path) -> None:
+def _write_rejected(workspace: Path, report: ImportReport, path: Path) -> None:
     import pandas as pd
 
     snapshot = snapshot_of(workspace)

@@ -11,7 +11,7 @@ from recsys.data.dates import UNIT
 from recsys.data.graph import LINK_COLUMNS, graph_products
 from recsys.data.schema import ATTRIBUTE
 
-Tables = dict[str, pd.DataFrame]
+type Tables = dict[str, pd.DataFrame]
 
 _KEYS = {"customer_id": "customer", "product_id": "product", "item_id": "item"}
 _LISTS = {"customer_id": "customers", "product_id": "products", "item_id": "source_items"}
@@ -78,8 +78,9 @@ def _number(columns: dict[str, pd.Series]) -> tuple[pd.Series, dict[str, np.ndar
     places, rows, start = place[encoded.indices.to_numpy()], {}, 0
     for name, categorical in categoricals.items():
         lookup = np.zeros(len(used[name]), np.int32)
-        lookup[used[name]] = places[start : start + used[name].sum()]
-        rows[name], start = lookup[categorical.codes], start + used[name].sum()
+        stop = start + int(used[name].sum())
+        lookup[used[name]] = places[start:stop]
+        rows[name], start = lookup[categorical.codes], stop
     return pd.Series(encoded.dictionary.take(order), dtype="str"), rows
 
 

@@ -27,7 +27,7 @@ from recsys.data.values import (
 )
 from recsys.errors import UserError
 
-AttributeKind = Literal["date", "flag", "number", "text"]
+type AttributeKind = Literal["date", "flag", "number", "text"]
 
 _LISTS = ("customers", "holdings", "products", "source_items")
 _ROUNDED_ID = r"^\d(?:[.,]\d+)?[eE]\+\d\d$"
@@ -165,7 +165,7 @@ class _Cleaner:
         else:
             self.reject(unreadable, f"'{column}' is not a {role.kind}")
         if role.name == "date":
-            next_year = np.datetime64("today") + 366
+            next_year = np.datetime64("today") + np.timedelta64(366, "D")
             self.reject(values > next_year, f"'{column}' is over a year ahead")
         return _without_placeholders(values)
 

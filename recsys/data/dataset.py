@@ -207,7 +207,7 @@ class Dataset:
                 return int(rows[0])
         raise UserError(f"There is no product '{product}'. Use its id or its name, as imported.")
 
-    def take(self, rows: Sequence[int] | np.ndarray) -> "Dataset":
+    def take(self, rows: Sequence[int] | np.ndarray) -> Dataset:
         """These customers alone, in this order, with the whole catalogue."""
         wanted = np.asarray(rows, np.int32)
         changes: dict[str, Any] = {"customers": self.customers.take(wanted).reset_index(drop=True)}
@@ -218,13 +218,13 @@ class Dataset:
                 changes[name] = events.take(at).reset_index(drop=True).assign(customer=owners.astype(np.int32))
         return replace(self, **changes)
 
-    def chunks(self) -> Iterator[tuple[int, "Dataset"]]:
+    def chunks(self) -> Iterator[tuple[int, Dataset]]:
         """The first row and the customers of each piece that is scored at once."""
         size = chunk_size(self.n_products)
         for start in range(0, len(self), size):
             yield start, self if len(self) <= size else self.between(start, start + size)
 
-    def between(self, start: int, stop: int) -> "Dataset":
+    def between(self, start: int, stop: int) -> Dataset:
         """`take` for a run of rows, without copying."""
         changes: dict[str, Any] = {"customers": self.customers.iloc[start:stop].reset_index(drop=True)}
         for name in EVENTS:
@@ -234,12 +234,12 @@ class Dataset:
             changes[name] = part.assign(customer=part.customer.to_numpy() - np.int32(start))
         return replace(self, **changes)
 
-    def sample(self, most: int, seed: int = 0) -> "Dataset":
+    def sample(self, most: int, seed: int = 0) -> Dataset:
         if len(self) <= most:
             return self
         return self.take(np.sort(np.random.default_rng(seed).choice(len(self), most, replace=False)))
 
-    def with_catalogue(self, product_ids: list[str]) -> "Dataset":
+    def with_catalogue(self, product_ids: list[str]) -> Dataset:
         """The same data over another list of products, matched by id. Events of other products drop out."""
         if product_ids == self.product_ids:
             return self
@@ -252,20 +252,20 @@ class Dataset:
             changes[name] = events[events["product"] >= 0].reset_index(drop=True)
         return replace(self, **changes)
 
-    def with_events(self, name: str, customers: Any, products: Any, dates: Any) -> "Dataset":
+    def with_events(self, name: str, customers: Any, products: Any, dates: Any) -> Dataset:
         """With more purchases or declined offers."""
         added = pd.DataFrame({"customer": customers, "product": products, "date": dates})
         added = added.astype({"customer": np.int32, "product": np.int32, "date": UNIT})
         return replace(self, **{name: ordered(pd.concat([getattr(self, name), added], ignore_index=True))})
 
-    def prospect(self, profile: dict[str, Any], products: Sequence[int] = ()) -> "Dataset":
+    def prospect(self, profile: dict[str, Any], products: Sequence[int] = ()) -> Dataset:
         """One customer who is not in the data."""
         row = {ATTRIBUTE + name: value for name, value in profile.items() if value is not None}
         nobody = self.take([])
         alone = replace(nobody, customers=pd.DataFrame([{"customer_id": "Prospect", **row}]))
         return alone.with_events("purchases", [0] * len(products), list(products), self.latest)
 
-    def without_attributes(self, names: Iterable[str]) -> "Dataset":
+    def without_attributes(self, names: Iterable[str]) -> Dataset:
         columns = [ATTRIBUTE + name for name in names]
         if not columns:
             return self

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from recsys.data.values import STRAY_SHARE, Ambiguous, per_value, respelled
 from recsys.errors import UserError
 
-DateOrder = Literal["day-first", "month-first"]
+type DateOrder = Literal["day-first", "month-first"]
 UNIT = "datetime64[ms]"
 
 _MONTHS = {name.lower(): number for number, name in enumerate(calendar.month_abbr) if name}

@@ -61,7 +61,7 @@ def _decode(name: str, content: bytes, encoding: str | None) -> tuple[bytes, str
         if found := charset_normalizer.from_bytes(content, threshold=1, cp_isolation=list(ENCODINGS)):
             match = max(found, key=lambda match: "utf_8" in match.could_be_from_charset)  # never valid by chance
             return str(match).encode().removeprefix(codecs.BOM_UTF8), match.encoding
-    except (UnicodeError, LookupError):
+    except UnicodeError, LookupError:
         pass
     raise UserError(f"{name} is not readable text. Choose its encoding (--encoding), or save it as CSV UTF-8.")
 

@@ -79,14 +79,15 @@ def _band_starts(numbers: np.ndarray, distinct: np.ndarray, bands: int) -> list[
     """A value that fills several bands, such as the 0 of most mortgages, gets one to itself."""
     starts, filled = np.unique(np.quantile(numbers, np.arange(bands) / bands, method="lower"), return_counts=True)
     following = np.searchsorted(distinct, starts[filled > 1], "right")
-    return np.union1d(starts, distinct[following[following < len(distinct)]]).tolist()
+    following = following[following < len(distinct)]
+    return np.union1d(starts, distinct[following]).tolist()
 
 
 class Fields(BaseModel):
     fields: list[Field] = []
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, bands: int = 24, most: int = 1000, rare: int = _RARE) -> "Fields":
+    def fit(cls, frame: pd.DataFrame, bands: int = 24, most: int = 1000, rare: int = _RARE) -> Fields:
         """Numbers become up to `bands` bands of equal size; a date also gives its year and month."""
         fields = []
         for column, values in frame.items():

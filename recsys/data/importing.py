@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -24,7 +23,7 @@ from recsys.data.schema import TABLES, Table
 from recsys.data.values import DecimalMark
 from recsys.errors import UserError
 
-Source: TypeAlias = str | Path | File | pd.DataFrame | RawTable
+type Source = str | Path | File | pd.DataFrame | RawTable
 _REMEMBERED_LAYOUTS = 10
 _SALES = {"purchases", "holdings"}
 # A table, the ids it shares with others, and those others.

@@ -39,7 +39,7 @@ class File:
     content: bytes
 
     @classmethod
-    def open(cls, path: str | Path) -> "File":
+    def open(cls, path: str | Path) -> File:
         path = Path(path)
         try:
             limits.FILE_SIZE.check(path.stat().st_size / limits.MEGABYTE, path.name)

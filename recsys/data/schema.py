@@ -8,7 +8,7 @@ from typing import Literal
 ATTRIBUTE = "attribute:"
 CONTACT = "contact:"
 
-Kind = Literal["id", "text", "date", "number"]
+type Kind = Literal["id", "text", "date", "number"]
 
 
 def plain(header: str) -> str:

@@ -57,7 +57,7 @@ def _engine(sqlalchemy: Any, url: str) -> Any:
         if address.drivername in ("postgres", "postgresql"):
             address = address.set(drivername="postgresql+psycopg")
         engine = sqlalchemy.create_engine(address, poolclass=sqlalchemy.NullPool)
-    except (sqlalchemy.exc.ArgumentError, ValueError):
+    except sqlalchemy.exc.ArgumentError, ValueError:
         raise UserError(f"The database address should look like {_EXAMPLE}.") from None
     except ImportError as error:
         raise UserError(f"The driver for this database, {error.name}, is not installed.") from None

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from recsys.errors import UserError
 
-DecimalMark = Literal[".", ","]
+type DecimalMark = Literal[".", ","]
 
 STRAY_SHARE = 0.1  # up to this share of the telling values may contradict a column's spelling, and count as typos
 

@@ -27,7 +27,7 @@ TIMES = ("training seconds", "lookup ms")  # the only figures that differ from r
 YARDSTICKS = ("random", "popular")
 _MOST_CUSTOMERS = 100_000
 _MOST_PRODUCTS = 40
-Rows = Iterator[tuple[Any, ...]]
+type Rows = Iterator[tuple[Any, ...]]
 
 
 def compare(data: Dataset, models: Sequence[str], seed: int = 0, progress: Progress = silent) -> pd.DataFrame:

@@ -24,8 +24,8 @@ CROSS_DOMAIN_METHODS = ("bpr", "gru4rec", "emcdr-bpr", "emcdr-gru", "dcdir-v1", 
 _TIMED_METHODS = ("deepfm", "cvae", "cd-mdtf", "deepfm+cvae", "deepfm+cd-mdtf")
 _TIMED_ROWS = (200_000, 400_000, 600_000)
 
-Cell = Callable[..., pd.DataFrame]  # takes the data and a progress callback
-Cells = dict[str, Cell]  # by a name that says all that the result depends on, besides the data
+type Cell = Callable[..., pd.DataFrame]  # takes the data and a progress callback
+type Cells = dict[str, Cell]  # by a name that says all that the result depends on, besides the data
 
 
 @dataclass(frozen=True)

@@ -2,13 +2,12 @@
 
 import json
 import zipfile
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import BaseModel, PlainSerializer, PlainValidator, SerializationInfo, ValidationInfo
 from scipy import sparse
 
-M = TypeVar("M", bound=BaseModel)
 _LONGEST_SIDE = 2**24  # a sparse matrix can claim any shape, and transposing it would allocate that
 
 
@@ -60,7 +59,7 @@ def _is_plain(array: np.ndarray) -> bool:
     return array.dtype.kind in "biuU" or (array.dtype.kind == "f" and not np.isnan(array).any())
 
 
-def read_from(archive: zipfile.ZipFile, kind: type[M], trusted: bool = True) -> M:
+def read_from[M: BaseModel](archive: zipfile.ZipFile, kind: type[M], trusted: bool = True) -> M:
     arrays = []
     for number in range(sum(name.startswith("arrays/") for name in archive.namelist())):
         with archive.open(f"arrays/{number}.npy") as member:

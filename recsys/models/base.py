@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -44,7 +44,7 @@ class Reason:
     path: tuple[int, ...] = ()  # entities of the knowledge graph
 
     @classmethod
-    def of_effect(cls, cause: str, effect: float) -> "Reason":
+    def of_effect(cls, cause: str, effect: float) -> Reason:
         cause = capitalised(cause)
         return cls(f"{cause} {'raised' if effect > 0 else 'lowered'} the score.", weight=float(effect), label=cause)
 
@@ -64,11 +64,7 @@ class Settings(BaseModel):
             ) from None
 
 
-S = TypeVar("S", bound=Settings)
-T = TypeVar("T", bound=BaseModel)
-
-
-class Recommender(ABC, Generic[S, T]):
+class Recommender[S: Settings, T: BaseModel](ABC):
     name: ClassVar[str]
     title: ClassVar[str]
     summary: ClassVar[str]
@@ -178,7 +174,7 @@ class Recommender(ABC, Generic[S, T]):
         return []
 
 
-Model = Recommender[Any, Any]
+type Model = Recommender[Any, Any]
 
 
 def route_by(data: Dataset, *choices: tuple[np.ndarray | bool, Route]) -> np.ndarray:

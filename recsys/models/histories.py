@@ -22,7 +22,7 @@ class Examples:
     def __len__(self) -> int:
         return len(self.customer)
 
-    def __getitem__(self, rows: np.ndarray | slice) -> "Examples":
+    def __getitem__(self, rows: np.ndarray | slice) -> Examples:
         return Examples(*(column[rows] for column in vars(self).values()))
 
     def history(self, most: int) -> tuple[np.ndarray, np.ndarray]:
@@ -78,6 +78,7 @@ def padded(values: np.ndarray, owners: np.ndarray, count: int, most: int) -> np.
     """Each owner's last `most` values as a row, in order, with -1 after them. `owners` is sorted."""
     sizes = np.bincount(owners, minlength=count)
     place = np.arange(len(owners)) - (np.cumsum(sizes) - np.minimum(sizes, most))[owners]
-    rows = np.full((count, max(min(sizes.max(initial=0), most), 1)), -1)
+    width = min(int(sizes.max(initial=1)), most)
+    rows = np.full((count, width), -1)
     rows[owners[place >= 0], place[place >= 0]] = values[place >= 0]
     return rows

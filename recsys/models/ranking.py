@@ -9,7 +9,7 @@ import pandas as pd
 from recsys.data.dataset import Dataset
 from recsys.models.base import Model, Route
 
-Barred = Callable[[Dataset], np.ndarray]  # customers by products: what must not be offered
+type Barred = Callable[[Dataset], np.ndarray]  # customers by products: what must not be offered
 WIN_BACK = "Win-back: they held this before. "
 _FEW = 16  # up to this many, repeated maxima beat a sort
 

@@ -4,7 +4,6 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -15,7 +14,6 @@ from recsys.errors import UserError
 from recsys.models.torch_settings import Curve
 from recsys.progress import Progress
 
-N = TypeVar("N", bound=nn.Module)
 _ONE_AT_A_TIME = threading.RLock()  # torch's random state belongs to the whole process
 
 
@@ -133,7 +131,7 @@ def weights_of(network: nn.Module) -> dict[str, np.ndarray]:
     return {name: array(tensor) for name, tensor in network.state_dict().items()}
 
 
-def restored(build: Callable[[], N], weights: dict[str, np.ndarray]) -> N:
+def restored[N: nn.Module](build: Callable[[], N], weights: dict[str, np.ndarray]) -> N:
     """A network with these weights, for scoring on the CPU."""
     with seeded(0):
         network = build()

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from html import escape
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,7 +12,7 @@ import streamlit as st
 
 from recsys.ui.colours import ACCENT, GREY, SERIES, WHISKER, series_colour
 
-Values: TypeAlias = Sequence[Any] | np.ndarray | pd.Series | pd.Index
+type Values = Sequence[Any] | np.ndarray | pd.Series | pd.Index
 _LABEL_WIDTH = 40
 
 

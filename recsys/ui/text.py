@@ -8,7 +8,7 @@ from typing import Any, Literal
 import pandas as pd
 import streamlit as st
 
-Tone = Literal["info", "good", "warning", "error", "plain"]
+type Tone = Literal["info", "good", "warning", "error", "plain"]
 
 
 def lead(sentence: str) -> None:

@@ -2,21 +2,18 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeVar
 
 from recsys.errors import UserError
 
-P = TypeVar("P")
-R = TypeVar("R")
 _turn = threading.Lock()
 
 
-def _alone(work: Callable[[P], R], piece: P) -> R:
+def _alone[P, R](work: Callable[[P], R], piece: P) -> R:
     with _turn:  # torch has one random state a process, so threads would spoil each other's seeds
         return work(piece)
 
 
-def results_of(work: Callable[[P], R], pieces: Sequence[P], scheduler: str | None) -> Iterator[R]:
+def results_of[P, R](work: Callable[[P], R], pieces: Sequence[P], scheduler: str | None) -> Iterator[R]:
     """In the order of `pieces`. Workers must see the workspace under the same path."""
     if scheduler is None:
         yield from map(work, pieces)
@@ -27,7 +24,7 @@ def results_of(work: Callable[[P], R], pieces: Sequence[P], scheduler: str | Non
         raise UserError('A cluster needs the cluster extra: pip install ".[cluster]".') from None
     try:
         client = Client(scheduler, timeout=10, set_as_default=False)
-    except (OSError, ValueError):
+    except OSError, ValueError:
         raise UserError(f"No Dask scheduler answers at {scheduler}. Check the address.") from None
     with client:
         futures = [client.submit(_alone, work, piece, pure=False, priority=-at) for at, piece in enumerate(pieces)]

@@ -8,7 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import IO, Any, TypeVar
+from typing import IO, Any
 
 from filelock import FileLock
 from pydantic import BaseModel
@@ -17,7 +17,6 @@ from recsys.errors import UserError
 
 MANIFEST = "workspace.json"
 UNFINISHED = ".unfinished-"
-F = TypeVar("F", bound=Callable[..., Any])
 _memories: list[Any] = []
 
 
@@ -80,7 +79,7 @@ def stamp(path: Path) -> str:
     return f"{status.st_mtime_ns}-{status.st_size}"
 
 
-def remembered(most: int) -> Callable[[F], F]:
+def remembered[F: Callable[..., Any]](most: int) -> Callable[[F], F]:
     """`lru_cache`, with one caller at a time, so that ten browsers load a large table once."""
 
     def decorate(read: F) -> Any:

@@ -51,13 +51,13 @@ class Workspace:
     path: Path
 
     @classmethod
-    def open(cls, path: str | Path) -> "Workspace":
+    def open(cls, path: str | Path) -> Workspace:
         workspace = cls(Path(path).resolve())
         workspace.manifest()
         return workspace
 
     @classmethod
-    def create(cls, path: str | Path, name: str = "") -> "Workspace":
+    def create(cls, path: str | Path, name: str = "") -> Workspace:
         """Opens the workspace if it is already there."""
         path = Path(path).resolve()
         with writing(path):

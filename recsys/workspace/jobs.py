@@ -19,7 +19,7 @@ from recsys.errors import Cancelled, UserError, without_data
 from recsys.progress import Progress, silent
 from recsys.workspace.disk import locked, write_json, writing
 
-State = Literal["waiting", "running", "done", "failed", "cancelled", "interrupted"]
+type State = Literal["waiting", "running", "done", "failed", "cancelled", "interrupted"]
 # Without this, the idle threads of processes side by side spin against each other.
 SLEEP_WHEN_IDLE = {"OMP_WAIT_POLICY": "PASSIVE", "OPENBLAS_THREAD_TIMEOUT": "4"}
 _REPORT_SECONDS = 0.4

@@ -27,7 +27,7 @@ class Snapshot:
     today: pd.Timestamp
 
     @classmethod
-    def maybe(cls, workspace: Workspace) -> "Snapshot | None":
+    def maybe(cls, workspace: Workspace) -> Snapshot | None:
         """None before the first import."""
         manifest = workspace.manifest()
         version = next((each for each in manifest.versions if each.id == manifest.current), None)
@@ -37,7 +37,7 @@ class Snapshot:
         return cls(workspace, version, workspace.policy(), read_answers(workspace.path), today)
 
     @classmethod
-    def of(cls, workspace: Workspace) -> "Snapshot":
+    def of(cls, workspace: Workspace) -> Snapshot:
         if snapshot := cls.maybe(workspace):
             return snapshot
         raise UserError(f"The workspace {workspace.path} has no data yet. Import some first.")

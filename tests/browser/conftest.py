@@ -30,9 +30,9 @@ def launch(tmp_path, home):
     """Starts a server, waits until it answers, and ends it and its jobs after the test."""
     started = []
 
-    def start(command, port, path="/_stcore/health", cwd=tmp_path):
+    def start(command, port, path="/_stcore/health", cwd=tmp_path, warnings="error"):
         with (tmp_path / f"server-{len(started)}.log").open("w") as log:
-            environment = {**os.environ, "HOME": str(tmp_path)}
+            environment = {**os.environ, "HOME": str(tmp_path), "PYTHONWARNINGS": warnings}
             started.append(process := subprocess.Popen(command, cwd=cwd, env=environment, stdout=log, stderr=log))
         direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
         for _ in range(600):

@@ -85,7 +85,7 @@ def test_from_the_demo_to_a_call_list_and_a_measured_result(visitor, serve, tmp_
     visitor.press("Plan a campaign")
     visitor.sees("Call 500 customers")
     visitor.press("Save and get the list")
-    calls = pd.read_excel(visitor.download("Call list for Excel"), engine="calamine")
+    calls = pd.read_excel(visitor.download("Call list for Excel"), engine="openpyxl")
     assert calls.customer_id.tolist() == pd.read_csv(visitor.download("As CSV")).customer_id.tolist()
 
     (saved,) = saved_campaigns(workspaces()["demo"]).values()

@@ -2,6 +2,7 @@
 
 import socket
 import socketserver
+import subprocess
 import sys
 import threading
 from contextlib import suppress
@@ -48,6 +49,15 @@ def proxy(free_port):
         server.shutdown()
 
 
+@pytest.fixture(scope="module")
+def provider_command(tmp_path_factory):
+    """The mock fails on Authlib 1.10, so it gets an environment of its own, and the dashboard keeps the latest."""
+    folder = tmp_path_factory.mktemp("provider")
+    subprocess.run([sys.executable, "-m", "venv", folder], check=True)
+    subprocess.run([folder / "bin/pip", "install", "oidc-provider-mock", "authlib<1.10"], check=True)
+    return folder / "bin/oidc-provider-mock"
+
+
 def shows_no_data(visitor):
     return "C000" not in visitor.page.inner_text("body") and not visitor.page.get_by_test_id("stSidebar").count()
 
@@ -64,13 +74,11 @@ def test_through_a_proxy_nothing_shows_without_sign_in(visitor, serve, workspace
 
 @pytest.mark.parametrize("user", ["manager@example.com", "stranger@example.org"])
 def test_sign_in_lets_listed_users_in_and_no_others(
-    visitor, serve, launch, free_port, workspace, proxy, tmp_path, user
+    visitor, serve, launch, free_port, workspace, proxy, provider_command, tmp_path, user
 ):
     (front, behind), provider = proxy, free_port()
     launch(
-        [sys.executable, "-m", "oidc_provider_mock", "--port", str(provider)],
-        provider,
-        "/.well-known/openid-configuration",
+        [provider_command, "--port", str(provider)], provider, "/.well-known/openid-configuration", warnings="ignore"
     )
     (tmp_path / ".streamlit").mkdir()
     (tmp_path / ".streamlit/secrets.toml").write_text(SECRETS.format(port=front, provider=provider))

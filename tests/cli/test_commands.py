@@ -1,6 +1,7 @@
 import csv
 import io
 import sqlite3
+import subprocess
 import sys
 from contextlib import closing
 
@@ -87,7 +88,7 @@ def test_a_campaign_from_list_to_result(recsys, workspace, tmp_path):
     named = ("--workspace", workspace.path, "--name", "May")
     options = ("--capacity", 30, "--where", "income=30000..", "--per-owner", 10, "--out", tmp_path / "calls.xlsx")
     assert recsys("campaign", "create", *named, *options)[2] == 0
-    calls = pd.read_excel(tmp_path / "calls.xlsx", engine="calamine")
+    calls = pd.read_excel(tmp_path / "calls.xlsx", engine="openpyxl")
     assert len(calls) == 30 and calls.owner.value_counts().max() <= 10
     assert pd.read_csv(io.StringIO(recsys("campaign", "export", *named)[0])).customer_id.equals(calls.customer_id)
     calls[["customer_id"]].head(3).to_csv(tmp_path / "sold.csv", index=False)
@@ -117,6 +118,29 @@ def test_a_campaign_from_list_to_result(recsys, workspace, tmp_path):
 )
 def test_a_mistake_is_a_sentence(recsys, workspace, words, cause):
     assert cause in recsys(*words.split(), "--workspace", workspace.path)[2]
+
+
+@pytest.mark.parametrize(("debug", "shown"), [("", False), ("1", True)])
+def test_a_library_s_warning_shows_only_when_debugging(monkeypatch, debug, shown):
+    monkeypatch.setenv("RECSYS_DEBUG", debug)
+    script = "import warnings, recsys.cli as cli; cli.app = lambda: warnings.warn('old', FutureWarning); cli.main()"
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    assert ("FutureWarning: old" in done.stderr) == shown
+
+
+def test_add_gensim_leaves_an_installed_one_alone(recsys):
+    assert recsys("add-gensim") == ("gensim is already installed.\n", "", 0)
+
+
+def test_add_gensim_without_a_package_index_names_the_remedy_and_keeps_the_report(recsys, monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    monkeypatch.setenv("PIP_FIND_LINKS", str(tmp_path))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    message = recsys("add-gensim")[2]
+    (report,) = tmp_path.iterdir()
+    assert "reaches its package index" in message and str(report) in message
+    assert "No matching distribution found for gensim" in report.read_text("utf-8")
 
 
 def test_a_missing_workspace_is_not_made_by_reading_it(recsys, tmp_path):

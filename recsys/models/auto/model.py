@@ -130,7 +130,8 @@ class Auto(Recommender[AutoSettings, AutoState]):
         texts = np.empty(len(rows), object)
         for group in self._groups(data):
             if (pairs := np.isin(rows, group.rows)).any():
-                texts[pairs] = group.reasons(np.searchsorted(group.rows, rows[pairs]), products[pairs])
+                rows_in_group = np.searchsorted(group.rows, rows[pairs])
+                texts[pairs] = group.reasons(rows_in_group, products[pairs])
         return texts
 
     def explain(self, customer: Dataset, product: int) -> list[Reason]:

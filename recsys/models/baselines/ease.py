@@ -120,7 +120,9 @@ class Ease(Recommender[EaseSettings, EaseState]):
         at, pairs = spans(held.indptr[rows], held.indptr[rows + 1])
         effects = held.data[at] * self._weights[held.indices[at], place[pairs]] * (columns[place] == products)[pairs]
         personal = np.bincount(pairs, effects, len(rows)) > 0
-        causes = columns[held.indices[at[strongest(pairs, effects, len(rows))[personal]]]]
+        best = strongest(pairs, effects, len(rows))[personal]
+        best_holdings = held.indices[at[best]]
+        causes = columns[best_holdings]
         texts = self._best_seller_reasons(products) if recent is None else recent_sales_reasons(recent, products)
         texts[personal] = sentences(
             lambda cause: f"They took {data.product_names[cause]}, and its buyers tend to take this too.", causes

@@ -71,7 +71,7 @@ class TextRidge(Recommender[RidgeSettings, RidgeState]):
         counts = _purchases(both) @ _words_of_items(both, words)
         customers = np.bincount(counts.indices, minlength=len(words))
         kept = np.argsort(-customers, kind="stable")[: _MOST_WEIGHTS // data.n_products]
-        kept = kept[customers[kept] >= min(_LEAST_CUSTOMERS_A_WORD, customers.max())]
+        kept = kept[customers[kept] >= min(_LEAST_CUSTOMERS_A_WORD, int(customers.max()))]
         rarity = (np.log((1 + len(both)) / (1 + customers[kept])) + 1).astype(np.float32)
         features, targets = _tf_idf(counts[:, kept], rarity), both.bought.toarray()
         penalty = self.settings.penalty

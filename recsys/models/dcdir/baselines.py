@@ -130,7 +130,7 @@ class Gru4Rec(_Baseline):
     title = "GRU4Rec"
     summary = "A GRU that predicts the next purchase from the latest ones in both businesses."
 
-    def _build(self, items: ItemIndex) -> "NextItem":
+    def _build(self, items: ItemIndex) -> NextItem:
         from recsys.models.dcdir.baseline_networks import NextItem
 
         return NextItem(len(self.product_ids), len(items.ids), self.settings)
@@ -145,7 +145,7 @@ class Gru4Rec(_Baseline):
         return weights_of(network)
 
     @cached_property
-    def _network(self) -> "NextItem":
+    def _network(self) -> NextItem:
         from recsys.models.torch_loop import restored
 
         return restored(lambda: self._build(self.state.items), self.state.weights)

@@ -1,8 +1,11 @@
-"""Vectors for the other business's items, from gensim's word2vec over their descriptions."""
+"""Vectors for the other business's items, from gensim's word2vec over their descriptions, or else from their buyers."""
+
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
 from pydantic import BaseModel
+from scipy import sparse
 
 from recsys.data.dataset import Dataset, spans
 from recsys.data.item_text import item_words
@@ -23,6 +26,7 @@ class ItemVectors(BaseModel):
     index: ItemIndex
     vectors: Array
     textless: Array  # which items have no description
+    from_words: bool = True  # False where gensim was absent
 
 
 def _unit(vectors: np.ndarray) -> np.ndarray:
@@ -30,36 +34,60 @@ def _unit(vectors: np.ndarray) -> np.ndarray:
 
 
 def fit_item_vectors(data: Dataset, settings: DcdirSettings, seed: int) -> ItemVectors:
+    index, rows = ItemIndex.of(data)
+    purchases = index.sequences(data).counts(len(index.ids))
+    size = _SIZE if settings.mean_pooling else settings.size
+    from_words = find_spec("gensim") is not None
+    if from_words:
+        vectors = _from_words(item_words(data.source_items, rows), purchases, size, settings, seed)
+    else:
+        vectors = _from_buyers(purchases, size, seed)
+    textless = (data.source_items.description.take(rows) == "").to_numpy()
+    return ItemVectors(index=index, vectors=vectors.astype(np.float16), textless=textless, from_words=from_words)
+
+
+def _from_buyers(purchases: sparse.csr_array, size: int, seed: int) -> np.ndarray:
+    """Items by `size`, from customers by items. Items with the same buyers come close."""
+    from sklearn.preprocessing import normalize
+    from sklearn.utils.extmath import randomized_svd
+
+    baskets = normalize(purchases.sign())  # or the largest baskets would decide every direction
+    _, strengths, directions = randomized_svd(baskets, min(size, *baskets.shape), random_state=seed)
+    vectors = np.zeros((baskets.shape[1], size))  # a small shop has fewer directions than that
+    vectors[:, : len(strengths)] = directions.T * strengths
+    return _spread(vectors)
+
+
+def _from_words(
+    words: pd.Series, purchases: sparse.csr_array, size: int, settings: DcdirSettings, seed: int
+) -> np.ndarray:
+    """Items by `size`, from each item's words in order, and from customers by items."""
     from gensim.models import Word2Vec
 
-    index, rows = ItemIndex.of(data)
-    words = item_words(data.source_items, rows).groupby(level=0).head(_MOST_WORDS_AN_ITEM)
-    tokens, bounds = words.to_numpy(object), np.append(np.searchsorted(words.index, rows), len(words))
+    words = words.groupby(level=0).head(_MOST_WORDS_AN_ITEM)
+    tokens = words.to_numpy(object)
+    bounds = np.append(np.flatnonzero(~words.index.duplicated()), len(words))
     sentences = [list(part) for part in np.split(tokens, bounds[1:-1])]
     if settings.customer_sentences:
-        sentences += _histories_as_sentences(data, index, tokens, bounds, seed)
+        sentences += _histories_as_sentences(purchases, tokens, bounds, seed)
     epochs = int(np.clip(_WORDS_TO_SETTLE // sum(map(len, sentences)), 3, 10))
-    size = _SIZE if settings.mean_pooling else settings.size
     manner = _FOR_HISTORIES if settings.customer_sentences else _FOR_DESCRIPTIONS
     model = Word2Vec(sentences, vector_size=size, epochs=epochs, min_count=1, workers=1, seed=seed, **manner)
     codes, distinct = pd.factorize(tokens)
     vectors = model.wv[list(distinct)]
     if settings.mean_pooling:
-        vectors = _spread(np.add.reduceat(_unit(vectors - vectors.mean(axis=0))[codes], bounds[:-1]))
-    else:
-        vectors = np.maximum.reduceat(vectors[codes], bounds[:-1])
-    textless = (data.source_items.description.take(rows) == "").to_numpy()
-    return ItemVectors(index=index, vectors=vectors.astype(np.float16), textless=textless)
+        return _spread(np.add.reduceat(_unit(vectors - vectors.mean(axis=0))[codes], bounds[:-1]))
+    return np.maximum.reduceat(vectors[codes], bounds[:-1])
 
 
 def _histories_as_sentences(
-    data: Dataset, index: ItemIndex, tokens: np.ndarray, bounds: np.ndarray, seed: int
+    purchases: sparse.csr_array, tokens: np.ndarray, bounds: np.ndarray, seed: int
 ) -> list[list[str]]:
     """One sentence a customer: the words of all they bought, so that words with the same buyers come close."""
     rng = np.random.default_rng(seed)
-    customers, items = index.sequences(data).counts(len(index.ids)).nonzero()
+    customers, items = purchases.nonzero()
     share = _MOST_WORDS / np.diff(bounds)[items].sum()
-    kept = np.flatnonzero((rng.random(len(data)) < share)[customers])
+    kept = np.flatnonzero((rng.random(purchases.shape[0]) < share)[customers])
     kept = kept[np.argsort(customers[kept] + rng.random(len(kept)))]
     at, of_item = spans(bounds[items[kept]], bounds[items[kept] + 1])
     ends = np.flatnonzero(np.diff(customers[kept][of_item])) + 1

@@ -30,6 +30,11 @@ _MOST_CUSTOMERS = 200_000  # the step budget never reaches more
 _REASON_BLOCK = 512  # customers; each is read again once for every item in their window
 _PEERS = 2000
 _NEAREST_PEERS = 25
+_WITHOUT_WORDS = (
+    "It learned the other business's items from who bought them, without their words, because the text library gensim "
+    "was missing. To add it, run “python -m recsys add-gensim” with Next Offer's Python, and train again. "
+    "That needs a C++ compiler."
+)
 
 
 class Knowledge(BaseModel):
@@ -74,7 +79,7 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
             return f"a smaller graph. {str(error).rstrip('.')}"
         return None
 
-    def _target_encoder(self, knowledge: Knowledge) -> "TargetEncoder":
+    def _target_encoder(self, knowledge: Knowledge) -> TargetEncoder:
         raise NotImplementedError
 
     def _path_table(
@@ -82,7 +87,7 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
     ) -> PathTable | None:
         return None
 
-    def network(self, knowledge: Knowledge) -> "CrossNetwork":
+    def network(self, knowledge: Knowledge) -> CrossNetwork:
         from recsys.models.dcdir.network import CrossNetwork
 
         return CrossNetwork(self._target_encoder(knowledge), knowledge.items, len(self.product_ids), self.settings)
@@ -131,7 +136,7 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
         )
 
     @cached_property
-    def scorer(self) -> "Scorer":
+    def scorer(self) -> Scorer:
         from recsys.models.dcdir.scoring import Scorer
         from recsys.models.torch_loop import restored
 
@@ -142,7 +147,10 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
         return self.state.knowledge.items.index
 
     def notes(self) -> list[str]:
-        return [f"{self.state.overlap:,} customers are in both lines of business."]
+        notes = [f"{self.state.overlap:,} customers are in both lines of business."]
+        if not self.state.knowledge.items.from_words:
+            notes.append(_WITHOUT_WORDS)
+        return notes
 
     def _routes(self, data: Dataset) -> np.ndarray:
         return route_by(data, (data.has_history, Route.OWN_HISTORY), (self._items.knows(data), Route.OTHER_DOMAIN))
@@ -169,9 +177,10 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
     def _cold_reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
         pairs, items, effects = self.scorer.item_effects(self._items.sequences(data), rows, products)
         best, titles = strongest(pairs, effects, len(rows)), self._items.titles(data)
-        otherwise[best >= 0] = sentences(
-            lambda item: f"Their purchase of “{titles[item]}” in the other business points to this product.",
-            items[best[best >= 0]],
+        explained = best >= 0
+        best_items = items[best[explained]]
+        otherwise[explained] = sentences(
+            lambda item: f"Their purchase of “{titles[item]}” in the other business points to this product.", best_items
         )
         return otherwise
 
@@ -188,7 +197,7 @@ class CrossDomain(Recommender[DcdirSettings, DcdirState]):
         ranked = sorted(zip(items.tolist(), effects.tolist(), strict=True), key=lambda pair: -abs(pair[1]))
         return [Reason.of_effect(f"Buying “{titles[item]}”", effect) for item, effect in ranked]
 
-    def _sequence_encoder(self, mix: sparse.csr_array, vectors: np.ndarray | None = None) -> "TargetEncoder":
+    def _sequence_encoder(self, mix: sparse.csr_array, vectors: np.ndarray | None = None) -> TargetEncoder:
         """Each product is the mean of the parts that its row of `mix` marks."""
         from recsys.models.dcdir.target_encoders import SequenceEncoder
 
@@ -210,7 +219,7 @@ class Dcdir(CrossDomain):
         lots = rng if self.settings.path_choice == "random" else None
         return PathTable.build(graph, entities, self.settings.paths, lots, progress)
 
-    def _target_encoder(self, knowledge: Knowledge) -> "TargetEncoder":
+    def _target_encoder(self, knowledge: Knowledge) -> TargetEncoder:
         from recsys.models.dcdir.target_encoders import PathEncoder
 
         assert knowledge.paths is not None
@@ -224,7 +233,9 @@ class Dcdir(CrossDomain):
     def _warm_reasons(self, data: Dataset, rows: np.ndarray, products: np.ndarray, otherwise: np.ndarray) -> np.ndarray:
         pairs, entities, shares = self.scorer.path_shares(self.scorer.histories(data)[rows], products)
         best, graph = strongest(pairs, shares, len(rows)), self.state.knowledge.graph
-        otherwise[best >= 0] = sentences(lambda *path: f"Their {graph.tell(path)}", *entities[best[best >= 0]].T)
+        explained = best >= 0
+        best_paths = entities[best[explained]]
+        otherwise[explained] = sentences(lambda *path: f"Their {graph.tell(path)}", *best_paths.T)
         return otherwise
 
     def _details(self, customer: Dataset, product: int) -> list[Reason]:
@@ -263,7 +274,7 @@ class EmcdrGru(CrossDomain):
     title = "EMCDR-GRU"
     summary = "DCDIR without any knowledge of products: a GRU in each business, and a mapping between them."
 
-    def _target_encoder(self, knowledge: Knowledge) -> "TargetEncoder":
+    def _target_encoder(self, knowledge: Knowledge) -> TargetEncoder:
         return self._sequence_encoder(sparse.eye_array(len(self.product_ids), format="csr"))
 
 
@@ -272,7 +283,7 @@ class DcdirV1(CrossDomain):
     title = "DCDIR-V1"
     summary = "DCDIR with each product embedded from its own attributes, and no paths."
 
-    def _target_encoder(self, knowledge: Knowledge) -> "TargetEncoder":
+    def _target_encoder(self, knowledge: Knowledge) -> TargetEncoder:
         count = len(self.product_ids)
         own = (knowledge.graph.neighbours + sparse.eye_array(len(knowledge.types)))[:count]
         attributes = [sparse.eye_array(codes.max() + 1, format="csr")[codes] for codes in knowledge.attribute_codes.T]
@@ -284,7 +295,7 @@ class DcdirV2(CrossDomain):
     title = "DCDIR-V2"
     summary = "DCDIR with each product embedded from the TransD vectors within two links of it, and no paths."
 
-    def _target_encoder(self, knowledge: Knowledge) -> "TargetEncoder":
+    def _target_encoder(self, knowledge: Knowledge) -> TargetEncoder:
         links = knowledge.graph.neighbours
         hop = sparse.csr_array(links / links.sum(axis=1).clip(min=1)[:, None])
         mix = (sparse.eye_array(links.shape[0]) + hop + hop @ hop)[: len(self.product_ids)]

@@ -38,7 +38,7 @@ class PathTable(BaseModel):
         count: int,
         rng: np.random.Generator | None = None,
         progress: Progress = silent,
-    ) -> "PathTable":
+    ) -> PathTable:
         """With `rng`, random numbers take the place of the score."""
         products = int((graph.types == PRODUCT).sum())
         unit = vectors / np.linalg.norm(vectors, axis=1, keepdims=True).clip(min=1e-9)

@@ -23,7 +23,7 @@ class Sequences:
     bounds: np.ndarray
 
     @classmethod
-    def of(cls, owners: np.ndarray, items: np.ndarray, count: int) -> "Sequences":
+    def of(cls, owners: np.ndarray, items: np.ndarray, count: int) -> Sequences:
         """`owners` is sorted."""
         return cls(items, np.searchsorted(owners, np.arange(count + 1)))
 
@@ -38,11 +38,11 @@ class Sequences:
     def owners(self) -> np.ndarray:
         return np.repeat(np.arange(len(self)), self.lengths)
 
-    def take(self, rows: np.ndarray) -> "Sequences":
+    def take(self, rows: np.ndarray) -> Sequences:
         at, owners = spans(self.bounds[rows], self.bounds[rows + 1])
         return Sequences.of(owners, self.items[at], len(rows))
 
-    def without(self, items: np.ndarray) -> "Sequences":
+    def without(self, items: np.ndarray) -> Sequences:
         """Each sequence less every purchase of its one item in `items`."""
         kept = self.items != items[self.owners]
         return Sequences.of(self.owners[kept], self.items[kept], len(self))
@@ -59,7 +59,7 @@ class ItemIndex(BaseModel):
     ids: list[str]
 
     @classmethod
-    def of(cls, data: Dataset) -> tuple["ItemIndex", np.ndarray]:
+    def of(cls, data: Dataset) -> tuple[ItemIndex, np.ndarray]:
         """The most bought items, and their rows in the data."""
         sales = np.bincount(data.source_events["item"], minlength=len(data.source_items))
         rows = np.sort(np.argsort(-sales, kind="stable")[: min(np.count_nonzero(sales), _MOST_ITEMS)])

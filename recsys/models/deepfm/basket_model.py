@@ -33,7 +33,7 @@ class BasketModel(BaseModel):
     curve: Curve
 
     @classmethod
-    def fit(cls, data: Dataset, settings: DeepFMSettings, seed: int, progress: Progress) -> "BasketModel":
+    def fit(cls, data: Dataset, settings: DeepFMSettings, seed: int, progress: Progress) -> BasketModel:
         from recsys.models.deepfm.basket_network import BasketNetwork
         from recsys.models.deepfm.basket_training import BasketTrainer
         from recsys.models.torch_loop import seeded, weights_of

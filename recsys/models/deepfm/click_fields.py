@@ -32,7 +32,7 @@ class LogSplit:
     test: pd.DataFrame
 
     @classmethod
-    def of(cls, data: Dataset, rows: int | None = None, keep_test: bool = True) -> "LogSplit":
+    def of(cls, data: Dataset, rows: int | None = None, keep_test: bool = True) -> LogSplit:
         log = data.impressions.take(
             np.lexsort((data.impressions.position, data.impressions.date.to_numpy().view(np.int64)))
         )
@@ -58,7 +58,7 @@ class ClickFields(BaseModel):
     product: Fields
 
     @classmethod
-    def fit(cls, data: Dataset, settings: DeepFMSettings, seed: int) -> "ClickFields":
+    def fit(cls, data: Dataset, settings: DeepFMSettings, seed: int) -> ClickFields:
         log = data.impressions
         clusters = ObjectClusters.fit(log, data.n_products, settings.clusters, seed) if settings.uses_clusters else None
         customer = Fields.fit(data.sample(200_000, seed).profile, bands=12)

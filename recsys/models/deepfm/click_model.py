@@ -50,7 +50,7 @@ class ClickModel(BaseModel):
         seed: int,
         progress: Progress,
         vectors: tuple[np.ndarray, np.ndarray] | None = None,
-    ) -> "ClickModel":
+    ) -> ClickModel:
         """`vectors` are another model's, for the training and the validation rows."""
         from recsys.models.deepfm.click_network import ClickNetwork, ClickRows, train_clicks
         from recsys.models.torch_loop import seeded, weights_of

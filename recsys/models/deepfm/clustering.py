@@ -18,13 +18,15 @@ _MOST_QUERIES = 50_000
 def cluster_rows(counts: sparse.csr_array, most: int, seed: int) -> np.ndarray:
     """Each row's cluster, from 1, after log1p and scaling to unit length. An empty row gets 0."""
     from sklearn.cluster import KMeans
+    from sklearn.exceptions import ConvergenceWarning
     from sklearn.preprocessing import normalize
 
     clusters, used = np.zeros(counts.shape[0], np.int64), np.flatnonzero(np.diff(counts.indptr))
     if len(used):
         rows = normalize(counts[used].astype(np.float32).log1p())
         rows.indices, rows.indptr = rows.indices.astype(np.int32), rows.indptr.astype(np.int32)
-        with warnings.catch_warnings(action="ignore"):  # equal rows leave fewer clusters than asked for
+        # Equal rows leave fewer clusters than asked for.
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             means = KMeans(min(most, (len(used) + 1) // 2), n_init=4, random_state=seed).fit(rows)
         clusters[used] = pd.factorize(means.labels_)[0] + 1
     return clusters
@@ -37,7 +39,7 @@ class ObjectClusters(BaseModel):
     of_query: Array  # by query code
 
     @classmethod
-    def fit(cls, log: pd.DataFrame, n_products: int, most: int, seed: int) -> "ObjectClusters | None":
+    def fit(cls, log: pd.DataFrame, n_products: int, most: int, seed: int) -> ObjectClusters | None:
         """Without a query column, the first categorical context stands in. None where there is neither."""
         contexts = [name for name in log if name.startswith(ATTRIBUTE) and log[name].dtype.kind == "O"]
         fields = Fields.fit(log[["query"] if "query" in log else contexts], most=_MOST_QUERIES, rare=2).fields

@@ -30,7 +30,7 @@ class Baskets(BaseModel):
     rules: Rules
     negative_rules: Rules
 
-    def evidence(self, baskets: sparse.csr_array, recipe: Recipe) -> "Evidence":
+    def evidence(self, baskets: sparse.csr_array, recipe: Recipe) -> Evidence:
         votes = self.neighbours.vote(baskets, recipe.neighbours, recipe.searched)
         return Evidence(self, votes, self.rules.strongest(baskets), self.negative_rules.strongest(baskets))
 
@@ -67,9 +67,9 @@ class Evidence:
         """What to give as the reason for each (basket, product) pair."""
         rules, sales = self.source.rules, recipe.sales_weight * best_sellers[products]
         shares, rule = self.votes.shares[rows, products], self.rule[rows, products]
-        by_rule = recipe.rule_weight * np.append(0, rules.confidence)[rule]
+        by_rule = recipe.rule_weight * np.insert(rules.confidence, 0, 0)[rule]
         # A rule names its cause, so a telling one leads whenever it gave a fair part of the score.
         # Overall sales lead only where they far outweigh the rest.
-        telling = np.append(0, rules.lift)[rule] >= _TELLING_LIFT
+        telling = np.insert(rules.lift, 0, 0)[rule] >= _TELLING_LIFT
         ruled = by_rule > np.maximum(np.where(telling, shares / 5, shares), sales / 3)
         return np.select([ruled, shares > sales / 3], [rule, -1 - self.votes.percentages(rows, products)], BY_SALES)

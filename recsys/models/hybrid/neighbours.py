@@ -58,7 +58,7 @@ class Neighbours(BaseModel):
     clusters: Array
 
     @classmethod
-    def fit(cls, data: Dataset, clusters: int, seed: int) -> "Neighbours":
+    def fit(cls, data: Dataset, clusters: int, seed: int) -> Neighbours:
         from sklearn.cluster import KMeans
 
         keys, examples, of_customer = distinct_baskets(data)

@@ -1,5 +1,6 @@
 """Apriori rules ("holders of A often hold B") and negative rules ("holders of A seldom hold B")."""
 
+import warnings
 from functools import cached_property
 
 import numpy as np
@@ -82,8 +83,10 @@ def mine_rules(bought: sparse.csr_array, settings: HybridSettings, seed: int) ->
 
 
 def _positive(baskets: sparse.csr_array, together: np.ndarray, settings: HybridSettings) -> pd.DataFrame:
-    from mlxtend.frequent_patterns import apriori, association_rules
     from scipy.stats import false_discovery_control
+
+    with warnings.catch_warnings():  # importing mlxtend would change the whole program's warning filters
+        from mlxtend.frequent_patterns import apriori, association_rules
 
     count, length = baskets.shape[0], settings.rule_length
     pairs = np.sort(together[np.triu_indices_from(together, 1)])[::-1]

@@ -141,6 +141,7 @@ def _measure(column: str, values: pd.Series) -> Measure | None:
 def _run_em(
     numbers: np.ndarray, codes: np.ndarray, most: int, seed: int, progress: Progress
 ) -> tuple[np.ndarray, list[tuple[int, float]]]:
+    from sklearn.exceptions import ConvergenceWarning
     from stepmix import StepMix
 
     # Without a little noise, a Gaussian collapses onto a much-repeated value and BIC never turns.
@@ -167,7 +168,7 @@ def _run_em(
     for count in range(1, min(most, max(len(table) // 20, 1)) + 1):
         progress(count / (most + 1), f"trying {count} segments")
         mixture = StepMix(count, measurement=blocks, max_iter=60, abs_tol=3e-4, random_state=seed, progress_bar=0)
-        with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning), np.errstate(all="ignore"):
             try:
                 score = float(mixture.fit(table).bic(table))
             except ValueError:  # an emptied segment: the data does not hold this many

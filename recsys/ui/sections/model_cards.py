@@ -37,8 +37,10 @@ def _card(snapshot: Snapshot, name: str, stored: Stored | None, training: bool) 
     when = f" on {origin.trained_at:%d %b %Y at %H:%M}" if origin.trained_at else ""
     whose = f"{origin.customers:,} {'generated ' * origin.generated}customers"
     facts = [f"Trained{when}, on {whose}, in {max(origin.seconds, 1):.0f} s."] * bool(when)
-    notes = [] if name == "auto" else stored.manifest.notes  # its weights have a table of their own
-    text.small(" ".join([*facts, stored.stale or "", *notes]))
+    text.small(" ".join([*facts, stored.stale or ""]))
+    if name != "auto":  # its weights have a table of their own
+        for note in stored.manifest.notes:
+            text.small(note)
 
 
 def auto_weights(stored: Stored) -> None:

@@ -1,3 +1,4 @@
+import sys
 from dataclasses import replace
 
 import numpy as np
@@ -12,6 +13,7 @@ from recsys.models.base import Route
 from recsys.models.dcdir.model import Dcdir
 from recsys.models.dcdir.settings import DcdirSettings
 from recsys.models.dcdir.source_items import sample_for_mapping
+from recsys.models.files import load_model
 from recsys.models.quality import list_quality
 from recsys.models.ranking import offerable, recommend
 from recsys.models.registry import MODELS
@@ -61,6 +63,46 @@ def test_notes_count_the_overlap_and_the_products_that_no_path_reaches(planted):
         "150 customers are in both lines of business.",
         "No path of the knowledge graph reaches 1 of 10 products.",
     ]
+
+
+def test_with_gensim_an_item_s_vector_comes_from_its_words(planted):
+    planted["source_items"].loc[lambda items: items.item_id.isin(["car-0", "pet-0"]), "description"] = "gift card"
+    items = Dcdir(steps=1).fit(load(**planted)).state.knowledge.items
+    vectors = dict(zip(items.index.ids, items.vectors.tolist(), strict=True))
+    assert vectors["car-0"] == vectors["pet-0"] != vectors["car-1"]  # the two have no buyer in common
+
+
+@pytest.fixture
+def without_gensim(monkeypatch):
+    monkeypatch.setitem(sys.modules, "gensim", None)
+
+
+@pytest.mark.parametrize(("preset", "changes"), [("default", {"steps": 50}), ("paper", {"steps": 160, "rate": 0.01})])
+def test_without_gensim_the_planted_taste_is_found_from_buyers(preset, changes, planted, without_gensim):
+    data = load(**planted)
+    model = Dcdir(DcdirSettings.of({"size": 16, **changes}, preset)).fit(data)
+    assert suited_share(model, data, Route.OTHER_DOMAIN) > 0.8
+
+
+def test_without_gensim_items_with_the_same_buyers_come_close(planted, without_gensim):
+    items = Dcdir(steps=1).fit(load(**planted)).state.knowledge.items
+    themes = np.array([item.partition("-")[0] for item in items.index.ids])
+    likeness = items.vectors @ items.vectors.T
+    same_theme = themes[:, None] == themes
+    assert likeness[same_theme].min() > likeness[~same_theme].max()
+
+
+def test_without_gensim_a_shop_of_one_item_trains(planted, without_gensim):
+    data = load(**planted | {"source_events": planted["source_events"].assign(item_id="car-0")})
+    assert np.isfinite(Dcdir(steps=5).fit(data).score(data).values).all()
+
+
+def test_a_model_trained_without_gensim_says_so_wherever_it_is_loaded(planted, file_of, monkeypatch):
+    with monkeypatch.context() as without:
+        without.setitem(sys.modules, "gensim", None)
+        file = file_of(Dcdir(steps=1).fit(load(**planted)))
+    note = load_model(file)[0].notes()[1]
+    assert "without their words" in note and "python -m recsys add-gensim" in note
 
 
 def test_ids_that_differ_by_leading_zeros_are_named_as_the_cause(planted):

@@ -77,7 +77,7 @@ def test_the_strongest_rule_equals_a_loop(held):
         fires = held[:100, list(cause)].all(axis=1)
         expected[:, effect] = np.maximum(expected[:, effect], fires * rules.confidence[at])
     found = rules.strongest(sparse.csr_array(held[:100].astype(np.float32))).toarray()
-    np.testing.assert_allclose(np.append(0, rules.confidence)[found], expected)
+    np.testing.assert_allclose(np.insert(rules.confidence, 0, 0)[found], expected)
 
 
 def test_rules_read_as_sentences():
