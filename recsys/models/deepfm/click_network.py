@@ -108,7 +108,6 @@ def train_clicks(
     kept = torch.rand(4 * batch_size, codes.shape[1]) > _BLANKED_SHARE
     # The start keeps a rarely seen value from taking full-size steps.
     squares = torch.full((len(network.table),), 0.1 / batch_size**2)
-    columns = torch.arange(network.size + 1)
     touched: list[Tensor] = []
 
     def loss() -> Tensor:
@@ -126,8 +125,8 @@ def train_clicks(
         assert gradient is not None
         squares.scatter_add_(0, at, gradient.square() @ torch.full((gradient.shape[1],), 1 / gradient.shape[1]))
         gradient *= squares.index_select(0, at).rsqrt_().mul_(-_ROW_RATE)[:, None]
-        cells = (at * len(columns))[:, None] + columns  # `index_add_` is slower on rows this short
-        network.table.view(-1).scatter_add_(0, cells.view(-1), gradient.view(-1))
+        # On rows this short, adding a sparse tensor is several times faster than `index_add_`.
+        network.table.add_(torch.sparse_coo_tensor(at[None], gradient, network.table.shape, check_invariants=False))
 
     def validate() -> float:
         assert validation is not None
